@@ -1,0 +1,28 @@
+"""Timing on one thread. Import this first: libraries read these settings when they load."""
+
+import os
+import time
+from collections.abc import Callable
+
+for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ[_variable] = "1"
+
+
+def best_time(function: Callable[[], object], seconds: float = 0.5) -> float:
+    """The shortest of the calls that fit into `seconds`, after one call to warm up."""
+    function()
+    best, deadline = float("inf"), time.perf_counter() + seconds
+    while best == float("inf") or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        function()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
+def report_ratio(job: str, ours: float, peer: float, target: float) -> None:
+    """Print one row of a speed table."""
+    verdict = "met" if peer / ours >= target else "MISSED"
+    print(
+        f"{job:<58} ours {ours * 1e3:9.4f} ms  peer {peer * 1e3:9.4f} ms  "
+        f"{peer / ours:6.1f}x (target {target:g}x, {verdict})"
+    )

@@ -1,0 +1,296 @@
+"""What all transformers share: validation, batching, joblib, progress and feature names."""
+
+import inspect
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from skriesz._checks import MAX_SCALES, check_integer, check_option, check_positive, check_spacing
+from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
+from skriesz._input.collection import Images, as_images
+from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
+from skriesz._parallel import run_tasks
+
+_INPUT_PARAMETERS = """\
+color : {"luminance", "channels"}, default="luminance"
+    Whether colour becomes luminance, or red, green and blue each get their own features.
+keep_contrast : bool, default=False
+    By default each image is standardised, so that gain and offset do not matter. True
+    keeps the gain, for calibrated images such as CT.
+use_surroundings : bool, default=False
+    Whether the filters see the masked pixels around a region of interest, as in
+    radiomics. By default masked pixels have no effect.
+spatial_dims : {2, 3}, default=2
+    2 for images, 3 for volumes.
+spacing : float or sequence of float, optional
+    A pixel's size along each axis, for samples that do not carry their own.
+resolution : float, optional
+    The pixel size, in the units of the spacing, from which scales are counted. By default
+    the coarsest spacing in the training data, which every axis of every scan resolves.
+image_shape : tuple of int, optional
+    The shape of the images that the rows of a 2-D X hold. One entry may be -1.
+n_jobs : int, optional
+    Number of threads, or of workers in another joblib backend. -1 means all cores.
+verbose : int, default=0
+    If positive, show a progress bar."""
+
+
+def document_input_parameters(cls: type) -> None:
+    """Put the shared parameters where a class's docstring says ``{input_parameters}``."""
+    if cls.__doc__:
+        cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{input_parameters}", _INPUT_PARAMETERS)
+
+
+class ImageEstimator(BaseEstimator):
+    """An estimator with the input parameters that every estimator of images has."""
+
+    color: str
+    keep_contrast: bool
+    use_surroundings: bool
+    spatial_dims: int
+    spacing: Any
+    resolution: float | None
+    image_shape: tuple[int, ...] | None
+    n_jobs: int | None
+    verbose: int
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        document_input_parameters(cls)
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, given as its `locals()`, under their own names."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = self.image_shape is not None
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
+    """From images to a table of features.
+
+    A subclass has its parameters, `_feature_names` and `_features`. It may extend
+    `_check_parameters`, and learn in `_fit`.
+    """
+
+    n_scales: int
+    _takes_volumes = False
+
+    @abstractmethod
+    def _feature_names(self) -> list[str]:
+        """The names of one channel's features."""
+
+    @abstractmethod
+    def _features(self, batch: Batch) -> np.ndarray:
+        """Features of shape (n_images, n_features). Runs in workers, so it changes nothing."""
+
+    def _fit(self, images: Images, y: Any) -> None:
+        """Learn what `_features` needs; `_map` runs a function over `images`."""
+
+    def _useful_scales(self, extent: float) -> int:
+        """The largest `n_scales` that an image of this shortest side supports."""
+        return max(1, math.floor(math.log2(extent) + 1e-9) - 1)
+
+    def _margin(self) -> float:
+        """How far the coarsest filter reaches, in units of the resolution."""
+        return 2.0 ** (self.n_scales + 1)
+
+    def _check_parameters(self) -> None:
+        check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
+        check_option("color", self.color, ("luminance", "channels"))
+        check_option("keep_contrast", self.keep_contrast, (False, True))
+        check_option("use_surroundings", self.use_surroundings, (False, True))
+        check_option("spatial_dims", self.spatial_dims, (2, 3))
+        if self.spatial_dims == 3 and not self._takes_volumes:
+            raise ValueError(
+                f"{type(self).__name__} is 2-D only. For volumes use RieszFilterbank, "
+                "RieszCovariance or TextureClassifier."
+            )
+        if self.resolution is not None:
+            check_positive("resolution", self.resolution)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters and the images, and learn what the features need.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+        y : array of shape (n_images,), optional
+            Labels, for transformers that learn from them.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_images(X, y, check_values=True)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit to the images, then return their features; see `fit` and `transform`."""
+        return self._map(self._features, self._fit_images(X, y, check_values=False))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Compute the features of images.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+
+        Returns
+        -------
+        array of shape (n_images, n_features)
+            In the order of `get_feature_names_out`.
+        """
+        return self._map(self._features, self._fitted_images(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the features.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            Only checked against the columns seen in `fit`, if X was a table.
+
+        Returns
+        -------
+        array of str objects, of shape (n_features,)
+        """
+        self._check_fitted()
+        if input_features is not None:
+            if not np.array_equal(
+                getattr(self, "feature_names_in_", input_features), input_features
+            ):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}"
+                )
+        names = self._feature_names()
+        if self.color == "channels":
+            names = [f"{channel}_{name}" for channel in CHANNELS for name in names]
+        return np.array(names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "resolution_")
+
+    def _check_fitted(self) -> None:
+        # check_is_fitted builds the tags, which costs as much as a small image's features.
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _fit_images(self, X: Any, y: Any, *, check_values: bool) -> Images:
+        self._check_parameters()
+        images = as_images(self, X, reset=True)
+        if check_values:
+            _check_values(images, self.spatial_dims)
+        self.resolution_ = self.resolution or self._coarsest_spacing(images)
+        try:
+            self._fit(images, y)
+        except BaseException:
+            del self.resolution_  # A fit that failed must not look finished.
+            raise
+        return images
+
+    def _fitted_images(self, X: Any) -> Images:
+        self._check_fitted()
+        self._check_parameters()
+        return as_images(self, X, reset=False)
+
+    def _coarsest_spacing(self, images: Images) -> float | None:
+        carriers = [] if images.is_stacked else list(filter(carries_spacing, images.items))
+        read = partial(own_spacing, spatial_dims=self.spatial_dims)
+        spacings = (
+            list(run_tasks(read, carriers, self.n_jobs, needs_worker=True)) if carriers else []
+        )
+        if self.spacing is not None and len(carriers) < len(images):
+            spacings.append(check_spacing(self.spacing, self.spatial_dims))
+        return max((max(spacing) for spacing in spacings if spacing), default=None)
+
+    def _preparation(self) -> Preparation:
+        spacing = 1 if self.spacing is None and self.resolution is not None else self.spacing
+        return Preparation(
+            spatial_dims=self.spatial_dims,
+            keep_channels=self.color == "channels",
+            keep_contrast=self.keep_contrast,
+            margin=self._margin() if self.use_surroundings else 0,
+            spacing=None if spacing is None else check_spacing(spacing, self.spatial_dims),
+            resolution=self.resolution_,
+        )
+
+    def _map(
+        self, function: Callable[[Batch], np.ndarray], images: Images, *, quiet: bool = False
+    ) -> np.ndarray:
+        """Gather one row of `function`'s values for each sample, its channels side by side.
+
+        `quiet` leaves out the progress bar and the warnings, for repeated passes.
+        """
+        tasks = list(images.tasks())
+        title = type(self).__name__ if self.verbose and not quiet else None
+        work = partial(_run_task, function, self._preparation())
+        results = run_tasks(work, tasks, self.n_jobs, title, needs_worker=tasks[0].has_files)
+        table, extent, coarseness = None, math.inf, 0.0
+        for task, (rows, task_extent, task_coarseness) in zip(tasks, results, strict=True):
+            if table is None:
+                table = np.empty((len(images), rows.shape[1]))
+            table[task.start : task.start + len(task)] = rows
+            extent, coarseness = min(extent, task_extent), max(coarseness, task_coarseness)
+        if not quiet:
+            self._warn_of_unresolved_scales(extent, coarseness)
+        assert table is not None
+        return table
+
+    def _warn_of_unresolved_scales(self, extent: float, coarseness: float) -> None:
+        useful = self._useful_scales(extent)
+        if self.n_scales > useful:
+            warnings.warn(
+                f"n_scales={self.n_scales} is too coarse for an image or region whose shortest "
+                f"side is {extent:.0f} pixels; the largest useful n_scales is {useful}.",
+                stacklevel=5,
+            )
+        if coarseness > 1.05 and self.resolution is None:
+            assert self.resolution_ is not None
+            warnings.warn(
+                f"A scan's spacing of {coarseness * self.resolution_:g} is coarser than any in "
+                f"the training data ({self.resolution_:g}), so it lacks the finest scale's detail. "
+                "For comparable features, fit with resolution set to the coarsest spacing.",
+                stacklevel=5,
+            )
+
+
+def _run_task(
+    function: Callable[[Batch], np.ndarray], preparation: Preparation, images: Images
+) -> tuple[np.ndarray, float, float]:
+    """A task's rows, its shortest side and its coarsest spacing. Workers' warnings get lost."""
+    rows, extent, coarseness = [], math.inf, 0.0
+    for batch in preparation.batches(images):
+        rows.append(function(batch).reshape(len(batch.pixels), -1))
+        extent, coarseness = min(extent, batch.extent), max(coarseness, *batch.spacing)
+    return np.concatenate(rows).reshape(len(images), -1), extent, coarseness
+
+
+def _check_values(images: Images, spatial_dims: int) -> None:
+    """Refuse faulty samples that are in memory. Files wait until their pixels are needed."""
+    if images.is_stacked and images.items.dtype.kind != "f" and not np.ma.is_masked(images.items):
+        return
+    for index, item in enumerate(images.items):
+        if not is_lazy(item):
+            sample = load_sample(item, index, spatial_dims)
+            pixels = sample.pixels[..., :3] if sample.pixels.ndim > spatial_dims else sample.pixels
+            if not np.isfinite(pixels if sample.inside is None else pixels[sample.inside]).all():
+                raise not_finite(sample.name)

@@ -1,0 +1,1 @@
+"""From whatever users pass as X to batches of standardised images."""

@@ -1,0 +1,61 @@
+"""The one layer of parallel work, with its progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from sklearn.utils.parallel import Parallel, delayed
+
+Result = TypeVar("Result")
+
+
+def run_tasks(
+    function: Callable[[Any], Result],
+    tasks: Sequence[Any],
+    n_jobs: int | None,
+    title: str | None = None,
+    *,
+    needs_worker: bool = False,
+) -> Iterator[Result]:
+    """Yield `function(task)` in order, through joblib; with a `title`, show the progress.
+
+    A lone task runs here, which saves joblib's overhead, unless it `needs_worker`: files
+    may exist only on a cluster's machines.
+    """
+    if len(tasks) == 1 and not needs_worker:
+        results = map(function, tasks)
+    else:
+        parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        results = parallel(delayed(function)(task) for task in tasks)
+    progress = Progress(title, len(tasks))
+    for done, result in enumerate(results, 1):
+        progress.show(done)
+        yield result
+
+
+class Progress:
+    """A one-line progress bar on standard error; silent without a title."""
+
+    _WIDTH = 24
+    _SECONDS_BETWEEN_UPDATES = 0.1
+
+    def __init__(self, title: str | None, total: int) -> None:
+        self.title, self.total = title, total
+        self.started = self.shown = time.monotonic()
+
+    def show(self, done: int, note: str = "") -> None:
+        now, finished = time.monotonic(), done >= self.total
+        if self.title is None or (
+            now - self.shown < self._SECONDS_BETWEEN_UPDATES and not finished
+        ):
+            return
+        self.shown = now
+        bar = "#" * (self._WIDTH * done // self.total)
+        print(
+            f"\r{self.title} [{bar:<{self._WIDTH}}] {done / self.total:4.0%} "
+            f"{now - self.started:.1f} s {note}",
+            end="\n" if finished else "",
+            file=sys.stderr,
+            flush=True,
+        )

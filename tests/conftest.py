@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of public benchmark data, which the project may not redistribute."""
+    if "SKRIESZ_DATA" not in os.environ:
+        pytest.skip("SKRIESZ_DATA is not set to a folder of the public benchmark data")
+    return Path(os.environ["SKRIESZ_DATA"])
