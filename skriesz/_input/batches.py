@@ -204,7 +204,7 @@ def _standardise(
             value = np.float64(image[p]) - origin if inside is None or inside[p] else 0.0
             total += value
             reach += abs(value)
-        if not np.isfinite(reach):
+        if not reach < np.inf:  # np.isfinite is optimised away when sums may be reordered.
             return i
         mean = origin + total / count
         gain = 1.0

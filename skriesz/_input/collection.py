@@ -70,14 +70,14 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
             if is_folder
             else "X is one image, but a sequence of images is expected; pass [X]."
         )
+    if sparse.issparse(X):
+        raise TypeError("X is sparse; convert it with .toarray(), and set image_shape.")
     if isinstance(X, Mapping | set) or not (hasattr(X, "__iter__") or hasattr(X, "__array__")):
         raise TypeError(f"X must be an array or a list of images, got {type(X).__name__}.")
     if isinstance(X, Iterator):
         X = list(X)
     if image_shape is not None and _holds_rows(X):
         return Images(_rows_to_images(estimator, X, reset))
-    if sparse.issparse(X):
-        raise TypeError("X is sparse; convert it with .toarray(), and set image_shape.")
     if reset:
         for stale in ("n_features_in_", "feature_names_in_"):
             vars(estimator).pop(stale, None)
@@ -108,8 +108,6 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
 
 def _holds_rows(X: Any) -> bool:
     """Whether X is a table of numbers, or too malformed to be anything else."""
-    if sparse.issparse(X):
-        return True
     values = np.asarray(X) if hasattr(X, "__array__") else X
     if len(values) == 0:
         return True
