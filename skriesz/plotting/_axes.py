@@ -1,0 +1,29 @@
+"""Matplotlib axes to draw on: the user's, or new ones."""
+
+from typing import Any
+
+import numpy as np
+
+from skriesz._checks import import_extra
+
+
+def get_axes(ax: Any) -> Any:
+    """`ax`, or the axes of a new figure."""
+    if ax is not None:
+        return ax
+    return import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+
+
+def get_grid(ax: Any, n_rows: int, n_columns: int, size: float = 1.6) -> np.ndarray:
+    """A 2-D array of axes: those in `ax`, a grid inside one `ax`, or a new figure's."""
+    if ax is None:
+        figure_size = (size * n_columns, size * n_rows + 0.3)
+        return import_extra("matplotlib.pyplot", "plot").subplots(
+            n_rows, n_columns, figsize=figure_size, squeeze=False, layout="constrained"
+        )[1]
+    if np.size(ax) == n_rows * n_columns:
+        return np.reshape(ax, (n_rows, n_columns))
+    if np.ndim(ax) > 0:
+        raise ValueError(f"ax must be one axes or {n_rows} × {n_columns}, got {np.size(ax)}.")
+    ax.set_axis_off()
+    return ax.get_subplotspec().subgridspec(n_rows, n_columns).subplots(squeeze=False)
