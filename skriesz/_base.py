@@ -13,7 +13,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from skriesz._checks import MAX_SCALES, check_integer, check_option, check_positive, check_spacing
+from skriesz._checks import (
+    MAX_SCALES,
+    check_integer,
+    check_option,
+    check_positive,
+    check_spacing,
+    useful_scales,
+    warn_if_too_coarse,
+)
 from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
 from skriesz._input.collection import Images, as_images
 from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
@@ -102,7 +110,7 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
 
     def _useful_scales(self, extent: float) -> int:
         """The largest `n_scales` that an image of this shortest side supports."""
-        return max(1, math.floor(math.log2(extent) + 1e-9) - 1)
+        return useful_scales(extent)
 
     def _margin(self) -> float:
         """How far the coarsest filter reaches, in units of the resolution."""
@@ -256,13 +264,7 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
         return table
 
     def _warn_of_unresolved_scales(self, extent: float, coarseness: float) -> None:
-        useful = self._useful_scales(extent)
-        if self.n_scales > useful:
-            warnings.warn(
-                f"n_scales={self.n_scales} is too coarse for an image or region whose shortest "
-                f"side is {extent:.0f} pixels; the largest useful n_scales is {useful}.",
-                stacklevel=5,
-            )
+        warn_if_too_coarse(self.n_scales, self._useful_scales(extent), extent, stacklevel=6)
         if coarseness > 1.05 and self.resolution is None:
             assert self.resolution_ is not None
             warnings.warn(

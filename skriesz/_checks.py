@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import warnings
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from types import ModuleType
@@ -77,6 +78,20 @@ def check_output_size(shape: Sequence[int], dtype: Any, remedy: str) -> None:
         raise ValueError(
             f"The result would take {n_bytes / 2**30:,.0f} GiB, past the limit of "
             f"{MAX_OUTPUT_BYTES // 2**30} GiB. {remedy}"
+        )
+
+
+def useful_scales(extent: float) -> int:
+    """The number of octaves, from a wavelength of 4 pixels up, that fit into `extent`."""
+    return max(1, math.floor(math.log2(extent) + 1e-9) - 1)
+
+
+def warn_if_too_coarse(n_scales: int, useful: int, extent: float, stacklevel: int) -> None:
+    if n_scales > useful:
+        warnings.warn(
+            f"n_scales={n_scales} is too coarse for an image or region whose shortest side is "
+            f"{extent:.0f} pixels; the largest useful n_scales is {useful}.",
+            stacklevel=stacklevel,
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from skriesz._compile import kernel
 from skriesz._input.collection import Images
-from skriesz._input.scans import Sample, load_sample
+from skriesz._input.scans import Sample, load_sample, sample_name
 
 CHANNELS = ("red", "green", "blue")
 # A batch's coefficients should stay in the processor's cache.
@@ -128,8 +128,7 @@ class Preparation:
             pixels.reshape(flat),
         )
         if faulty >= 0:
-            name = names[faulty * len(names) // len(grey)]
-            raise not_finite(name if isinstance(name, str) else f"Sample {name}")
+            raise not_finite(sample_name(names[faulty * len(names) // len(grey)]))
         return Batch(pixels, spacing, inside, seen)
 
     def _grey(self, stack: np.ndarray) -> np.ndarray:

@@ -92,6 +92,10 @@ class Sample:
     spacing: tuple[float, ...] | None
 
 
+def sample_name(index: int | str) -> str:
+    return index if isinstance(index, str) else f"Sample {index}"
+
+
 def as_scan(item: Any) -> Scan:
     return item if isinstance(item, Scan) else Scan(item)
 
@@ -118,10 +122,10 @@ def own_spacing(item: Any, spatial_dims: int) -> tuple[float, ...] | None:
     return read_spacing(scan.image) if carries_spacing(scan.image) else None
 
 
-def load_sample(item: Any, index: int, spatial_dims: int) -> Sample:
-    """Read and check one entry of X."""
+def load_sample(item: Any, index: int | str, spatial_dims: int) -> Sample:
+    """Read and check one entry of X, which errors call by its index, or by a name."""
     scan = as_scan(item)
-    name = f"Sample {index}"
+    name = sample_name(index)
     if isinstance(scan.image, FilePath):
         name += f" ({os.fspath(scan.image)})"
     image = _picture(scan.image, name, spatial_dims)

@@ -1,0 +1,143 @@
+"""Blocks of float32 pixels that Numba kernels treat as one number.
+
+LLVM vectorises only innermost loops, but steering a pixel is itself a nest of short loops
+whose lengths depend on the order. Written on lanes, such a nest runs on vector registers
+throughout, and one compiled kernel serves every order. Lanes take ``+ - * /`` with each other
+and with numbers, and live in the rows of a `scratch` array. Nothing checks a row's index.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+from skriesz._compile import inlined
+
+WIDTH = 64
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_FLAGS = ("contract", "nsz")
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _Lanes()
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Any) -> None:
+        super().__init__(manager, lanes, _VECTOR)
+
+
+def _to_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code for an operation whose arguments are lanes, or numbers to be repeated."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_to_vector(context, builder, *pair) for pair in pairs))
+
+    return lower
+
+
+def _builtin(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        full_name = f"llvm.{name}.v{WIDTH}f32"
+        function = builder.module.globals.get(full_name) or ir.Function(
+            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors)), full_name
+        )
+        return builder.call(function, vectors)
+
+    return emit
+
+
+def _unary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, a: (_LANES(a), _lowering(emit)))
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, a, b: (_LANES(a, b), _lowering(emit)))
+
+
+def _select(builder: Any, a: Any, b: Any, if_greater: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), if_greater, otherwise)
+
+
+full = _unary(lambda builder, a: a)
+absolute = _unary(_builtin("fabs"))
+sqrt = _unary(_builtin("sqrt"))
+copysign = _binary(_builtin("copysign"))
+maximum = _binary(lambda builder, a, b: _select(builder, a, b, a, b))
+where_greater = intrinsic(lambda _, a, b, x, y: (_LANES(a, b, x, y), _lowering(_select)))
+
+
+def _define_operator(name: str, instruction: str) -> None:
+    operation = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
+    for function in (getattr(operator, name), getattr(operator, "i" + name)):
+        overload(function)(
+            lambda a, b: (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
+        )
+
+
+for _names in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    _define_operator(*_names)
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+@intrinsic
+def load(_: Any, rows: Any, index: Any) -> Any:
+    """The lanes in a row of a scratch array."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, signature, arguments), align=4)
+
+    return _LANES(types.float32[:, ::1], types.intp), lower
+
+
+@intrinsic
+def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
+    """Write lanes to a row of a scratch array."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=4)
+
+    return types.void(types.float32[:, ::1], types.intp, _LANES), lower
+
+
+@inlined
+def scratch(n_rows: int) -> np.ndarray:
+    """Zeroed rows of lanes that start on a cache line."""
+    memory = np.zeros(n_rows * WIDTH + 16, np.float32)
+    start = -np.intp(memory.ctypes.data // 4) % 16
+    return memory[start : start + n_rows * WIDTH].reshape(n_rows, WIDTH)
+
+
+@inlined
+def fetch(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
+    """Copy one block of each flat map into a row, with zeros past the maps' end."""
+    count = min(WIDTH, maps.shape[1] - start)
+    for row in range(len(maps)):
+        if count == WIDTH:  # A constant length makes this a plain vector copy.
+            for lane in range(WIDTH):
+                rows[row, lane] = maps[row, np.uintp(start + lane)]
+        else:
+            for lane in range(WIDTH):
+                rows[row, lane] = maps[row, start + lane] if lane < count else 0

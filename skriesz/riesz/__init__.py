@@ -1,0 +1,1 @@
+"""Steerable Riesz wavelets, and the transformers built on them."""

@@ -1,0 +1,136 @@
+"""Riesz wavelets in the frequency domain, for any number of axes.
+
+Component l of order N is (−i)^N·√(N!/∏l_d!)·∏ω_d^l_d · profile(|ω|)/|ω|^N. Only the last factor
+couples the axes, and all components share it, so it alone is tabulated.
+"""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skriesz._cache import memoize
+from skriesz._checks import check_integer
+from skriesz._fourier import frequencies
+
+MAX_ORDER = {2: 20, 3: 10}
+
+
+def check_order(order: int, spatial_dims: int = 2, lowest: int = 0) -> None:
+    check_integer("order", order, lowest, MAX_ORDER[spatial_dims])
+
+
+@memoize
+def multi_indices(order: int, n_axes: int) -> np.ndarray:
+    """Each component's derivative order along each axis, in lexicographic order."""
+    every = itertools.product(range(order + 1), repeat=n_axes)
+    return np.array([index for index in every if sum(index) == order])
+
+
+@memoize
+def normalisers(order: int, n_axes: int) -> np.ndarray:
+    """√(N!/∏l_d!), with which the components' squared moduli sum to 1."""
+    products = [math.prod(map(math.factorial, index)) for index in multi_indices(order, n_axes)]
+    return np.sqrt(math.factorial(order) / np.array(products, float))
+
+
+def component_names(order: int, n_axes: int) -> list[str]:
+    return ["riesz_" + "_".join(map(str, index)) for index in multi_indices(order, n_axes)]
+
+
+@dataclass(frozen=True)
+class Simoncelli:
+    """The wavelet that peaks at π/2^level and ends an octave to each side."""
+
+    level: float
+    support = 2.0
+
+    @property
+    def unit(self) -> float:
+        return math.pi / 2**self.level
+
+    def __call__(self, log_radius: np.ndarray) -> np.ndarray:
+        # As a sine of the distance from the band's ends, it is exactly 0 outside.
+        inset = np.maximum(math.log(2) - np.abs(log_radius), 0)
+        return np.sin(inset * (math.pi / 2 / math.log(2)), out=inset)
+
+
+@dataclass(frozen=True)
+class LaplacianOfGaussian:
+    """The Laplacian of a Gaussian of deviation `sigma`."""
+
+    sigma: float
+    support = 9.0
+
+    @property
+    def unit(self) -> float:
+        return 1 / self.sigma
+
+    def __call__(self, log_radius: np.ndarray) -> np.ndarray:
+        square = np.exp(2 * log_radius)
+        return -square * np.exp(-square / 2) / self.sigma**2
+
+
+Profile = Simoncelli | LaplacianOfGaussian
+
+
+@dataclass(frozen=True)
+class Band:
+    """One scale's components on the box of frequencies where they are not zero.
+
+    Images count as volumes of one slice, so that one kernel serves both.
+
+    Attributes
+    ----------
+    axes : three arrays
+        Frequencies at the indices -k to k, in the profile's unit.
+    radial : array
+        profile(|ω|)/|ω|^N on `axes`; only the last axis's indices 0 to k are kept.
+    exponents : array of shape (n_components, 3)
+    factors : array of shape (n_components,)
+        The constant factors, less one -i if the order is odd.
+    """
+
+    axes: tuple[np.ndarray, ...]
+    radial: np.ndarray
+    exponents: np.ndarray
+    factors: np.ndarray
+
+    def subset(self, components: slice) -> "Band":
+        return Band(self.axes, self.radial, self.exponents[components], self.factors[components])
+
+
+@memoize
+def band(
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    profile: Profile,
+    order: int,
+    dtype: type = np.float32,
+    ibsi_side: int = 0,
+) -> Band:
+    """Tabulate a scale for a grid; `ibsi_side` is as in `frequencies`."""
+    n_axes = len(shape)
+    axes = [np.zeros(1, dtype)] * (3 - n_axes) + [
+        (frequencies(n, size, profile.support * profile.unit, ibsi_side) / profile.unit).astype(
+            dtype
+        )
+        for n, size in zip(shape, spacing, strict=True)
+    ]
+    squares = [axes[0] ** 2, axes[1] ** 2, axes[2][len(axes[2]) // 2 :] ** 2]
+    radial = functools.reduce(np.add.outer, squares)
+    # In slabs, so that a large volume's temporaries stay small.
+    rows = radial.reshape(-1, radial.shape[-1])
+    step = max(1, 2**16 // rows.shape[1])
+    for first in range(0, len(rows), step):
+        square = rows[first : first + step]
+        log_radius = np.log(np.where(square > 0, square, 1)) / 2
+        square[...] = (
+            (square > 0) * profile(log_radius) * np.exp(np.minimum(-order * log_radius, 80))
+        )
+    exponents = np.zeros((math.comb(order + n_axes - 1, order), 3), np.intp)
+    exponents[:, 3 - n_axes :] = multi_indices(order, n_axes)
+    factors = normalisers(order, n_axes) * (-1) ** (order // 2)
+    return Band(tuple(axes), radial, exponents, factors.astype(dtype))

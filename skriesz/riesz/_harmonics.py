@@ -1,0 +1,71 @@
+"""Riesz components as harmonics of the direction, in which rotation is simple."""
+
+from typing import Any
+
+import numpy as np
+
+from skriesz._cache import memoize
+from skriesz.riesz._filters import check_order, multi_indices, normalisers
+
+
+def templates(order: int, directions: np.ndarray) -> np.ndarray:
+    """The components' angular parts at unit vectors (n_axes, n); shape (n_components, n)."""
+    exponents = multi_indices(order, len(directions))
+    monomials = np.prod(directions[None] ** exponents[..., None], axis=1)
+    return normalisers(order, len(directions))[:, None] * monomials
+
+
+def circular_degrees(order: int) -> np.ndarray:
+    """The harmonics m ≥ 0 that the components of an order span."""
+    return np.arange(order % 2, order + 1, 2)
+
+
+@memoize
+def circular_basis(order: int) -> np.ndarray:
+    """The map from components to harmonics, of shape (n_degrees, 2, order + 1).
+
+    Its rows are the cos mφ and the sin mφ parts. They are orthonormal, except that the
+    sine of m = 0 is zero. A cosine takes only the components of even order along axis 1,
+    and a sine only the others.
+    """
+    angles = np.linspace(0, 2 * np.pi, 2 * order + 1, endpoint=False)
+    phases = np.outer(circular_degrees(order), angles)
+    waves = np.stack([np.cos(phases), np.sin(phases)], axis=1)
+    basis = waves @ templates(order, np.stack([np.cos(angles), np.sin(angles)])).T
+    norms = np.linalg.norm(basis, axis=-1, keepdims=True)
+    return basis / np.where(norms > 0, norms, 1)
+
+
+def steering_matrix(order: int, theta: Any) -> np.ndarray:
+    """Return the orthogonal matrix A^θ that steers 2-D Riesz components.
+
+    ``A @ responses`` are the responses to the templates turned by θ, counter-clockwise as
+    an image is displayed (from axis 0 towards axis 1); equally, those of the image turned
+    by −θ.
+
+    Parameters
+    ----------
+    order : int
+        The order N of the Riesz transform, up to 20.
+    theta : float or array
+        Angles in radians.
+
+    Returns
+    -------
+    array of shape (*theta.shape, order + 1, order + 1)
+
+    Examples
+    --------
+    >>> steering_matrix(1, 0.5).round(2)
+    array([[ 0.88, -0.48],
+           [ 0.48,  0.88]])
+    """
+    check_order(order)
+    phases = np.multiply.outer(np.asarray(theta, float), circular_degrees(order))
+    if not np.isfinite(phases).all():
+        raise ValueError("theta contains NaN or infinity; give angles in radians.")
+    basis = circular_basis(order)
+    kept = np.einsum("mpi,mpj->mij", basis, basis)
+    crossed = np.einsum("mi,mj->mij", basis[:, 0], basis[:, 1])
+    crossed = crossed - crossed.swapaxes(1, 2)
+    return np.tensordot(np.cos(phases), kept, 1) + np.tensordot(np.sin(phases), crossed, 1)

@@ -1,0 +1,123 @@
+"""A batch's Riesz responses at a grid of sample points, and each point's share of a mean.
+
+Statistics of a texture need far fewer points than it has pixels. The points are the centres of
+equal cells, so flips and quarter turns map them onto each other, and their number is a fast
+FFT length whatever the image's size.
+"""
+
+import functools
+import math
+
+import numpy as np
+from scipy import fft, ndimage
+
+from skriesz._cache import memoize
+from skriesz._fourier import remove_seams
+from skriesz._input.batches import Batch
+from skriesz.riesz._filters import Simoncelli, band
+from skriesz.riesz._synthesis import analyse, synthesise
+
+STRIDE = 2.0
+# Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
+_FEWEST_POINTS, _MOST_POINTS = 2**10, 2**20
+# Near an edge the filters see invented data. A point counts by the share of real data within
+# a Gaussian of this deviation, to this power.
+_EDGE_SIGMA, _EDGE_POWER = 2.0, 8
+
+
+class SampledBatch:
+    """The spectra of a batch, ready to be filtered at any order and scale.
+
+    Attributes
+    ----------
+    grid : tuple of int
+        The number of points along each axis.
+    cell : tuple of float
+        The distance between points, in units of the resolution.
+    pooling : float32 array of shape (n_points,)
+        Each point's share of a mean over the region.
+    """
+
+    def __init__(self, batch: Batch, grid: tuple[int, ...] | None = None) -> None:
+        self.shape, self.spacing = batch.pixels.shape[1:], batch.spacing
+        self.grid = grid or _sample_grid(self.shape, self.spacing)
+        self.cell = tuple(
+            n * size / m for n, size, m in zip(self.shape, self.spacing, self.grid, strict=True)
+        )
+        self.spectra = analyse(batch.pixels)
+        remove_seams(self.spectra, batch.pixels)
+        for ramp in _centring_ramps(self.shape, self.grid):
+            self.spectra *= ramp
+        if batch.inside is None:
+            self.pooling = _whole_pooling(self.grid, self.cell)
+        else:
+            inside = _coverage(batch.inside, self.grid)
+            if batch.seen is None:
+                seen = np.ones(self.grid)
+            else:
+                seen = inside if batch.seen is batch.inside else _coverage(batch.seen, self.grid)
+            self.pooling = _shares(inside * _trust(seen, self.cell))
+
+    def responses(self, order: int, level: float) -> np.ndarray:
+        """Shape (n_images, n_components, n_points); level 1 is the finest octave."""
+        filters = band(self.shape, self.spacing, Simoncelli(level), order)
+        return synthesise(self.spectra, filters, self.grid).reshape(
+            -1, len(filters.factors), self.pooling.size
+        )
+
+    def octaves(self, order: int, n_scales: int) -> np.ndarray:
+        """Shape (n_images, n_scales, n_components, n_points)."""
+        return np.stack([self.responses(order, 1 + scale) for scale in range(n_scales)], axis=1)
+
+
+@functools.lru_cache(1024)
+def _sample_grid(shape: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[int, ...]:
+    lengths = [n * size for n, size in zip(shape, spacing, strict=True)]
+    volume, root = math.prod(lengths), 1 / len(shape)
+    stride = min(STRIDE, (volume / _FEWEST_POINTS) ** root)
+    stride = max(stride, (volume / _MOST_POINTS) ** root)
+    counts = [
+        min(n, max(1, round(length / stride))) for n, length in zip(shape, lengths, strict=True)
+    ]
+    return tuple(fft.next_fast_len(count, real=True) for count in counts)
+
+
+@memoize
+def _centring_ramps(shape: tuple[int, ...], grid: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Phase factors that move the first sample to the centre of its cell."""
+    cycles = [*map(fft.fftfreq, shape[:-1]), fft.rfftfreq(shape[-1])]
+    ramps = [
+        np.exp(1j * np.pi * (n / m - 1) * f) for n, m, f in zip(shape, grid, cycles, strict=True)
+    ]
+    return tuple(ramp.astype(np.complex64) for ramp in np.ix_(*ramps))
+
+
+def _coverage(mask: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """The share of each cell that `mask` covers."""
+    for count in grid:
+        size = len(mask)
+        edges = np.linspace(0, size, count + 1)
+        pixel = np.minimum(edges.astype(np.intp), size - 1)
+        # The integral up to an edge is the sum through its pixel, less the part beyond it.
+        beyond = (pixel + 1 - edges).astype(np.float32).reshape(-1, *[1] * (mask.ndim - 1))
+        integral = np.cumsum(mask, axis=0, dtype=np.float32)[pixel] - beyond * mask[pixel]
+        mask = np.moveaxis(np.maximum(np.diff(integral, axis=0), 0) * (count / size), 0, -1)
+    return mask
+
+
+def _trust(seen: np.ndarray, cell: tuple[float, ...]) -> np.ndarray:
+    sigmas = [_EDGE_SIGMA / size for size in cell]
+    return ndimage.gaussian_filter(seen, sigmas, output=float, mode="constant") ** _EDGE_POWER
+
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    shares = (weights / weights.max()).astype(np.float32).ravel()
+    shares[shares < 1e-4] = 0  # Lets kernels skip blocks, and avoids subnormal numbers.
+    return shares / shares.sum()
+
+
+@memoize
+def _whole_pooling(grid: tuple[int, ...], cell: tuple[float, ...]) -> np.ndarray:
+    """Without a region, the weights are a product over the axes."""
+    factors = [_trust(np.ones(count), (size,)) for count, size in zip(grid, cell, strict=True)]
+    return _shares(functools.reduce(np.multiply.outer, factors))
