@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,11 @@ class Preparation:
                 run = []
         if run:
             yield self.batch_of(run)
+
+    def whole_image(self, image: Any) -> Batch:
+        """One image's luminance on its own grid, for maps that must line up with it."""
+        sample = load_sample(image, "The image", self.spatial_dims)
+        return replace(self, keep_channels=False).batch_of([sample], crop=False)
 
     def batch_of(self, run: Sequence[Sample], *, crop: bool = True) -> Batch:
         """Prepare samples of one grid, or one sample with a region, which is cut out."""

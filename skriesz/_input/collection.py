@@ -1,6 +1,7 @@
 """X as a sequence of samples that can be cut into tasks, with nothing read or copied."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,7 +11,8 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from skriesz._input.files import FilePath
 from skriesz._input.scans import Scan, check_pixels, is_lazy
@@ -18,6 +20,8 @@ from skriesz._input.scans import Scan, check_pixels, is_lazy
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
 _TASK_PIXELS = (2**16, 2**21)
 _TASKS_WANTED = 32
+# Bounds the features that a task of tiny images holds.
+_TASK_SAMPLES = 512
 # What a file is taken to hold, since its size is not known until a worker opens it.
 _FILE_PIXELS = 2**16
 
@@ -51,6 +55,7 @@ class Images:
         first = 0
         while first < len(self):
             last = int(np.searchsorted(ends, ends[first] - sizes[first] + work)) + 1
+            last = min(last, first + _TASK_SAMPLES)
             yield Images(self.items[first:last], self.start + first)
             first = last
 
@@ -104,6 +109,25 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
         )
     check_pixels(X[0], "Sample 0", spatial_dims)
     return Images(X)
+
+
+def encode_labels(estimator: BaseEstimator, y: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, of which there are at least two, and each image's index among them."""
+    name = type(estimator).__name__
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    if len(y) != n_images:
+        raise ValueError(
+            f"There are {n_images} images and {len(y)} labels; give one for each image."
+        )
+    with warnings.catch_warnings():  # One image a class is no sign of a regression problem.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"{name} needs images of at least 2 classes, but y holds 1 class.")
+    return classes, codes
 
 
 def _holds_rows(X: Any) -> bool:

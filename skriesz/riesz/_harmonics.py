@@ -36,6 +36,13 @@ def circular_basis(order: int) -> np.ndarray:
     return basis / np.where(norms > 0, norms, 1)
 
 
+def steering_terms(order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The matrices C_m and S_m of A^θ = Σ C_m·cos mθ + S_m·sin mθ."""
+    basis = circular_basis(order)
+    crossed = np.einsum("mi,mj->mij", basis[:, 0], basis[:, 1])
+    return np.einsum("mpi,mpj->mij", basis, basis), crossed - crossed.swapaxes(1, 2)
+
+
 def steering_matrix(order: int, theta: Any) -> np.ndarray:
     """Return the orthogonal matrix A^θ that steers 2-D Riesz components.
 
@@ -64,8 +71,7 @@ def steering_matrix(order: int, theta: Any) -> np.ndarray:
     phases = np.multiply.outer(np.asarray(theta, float), circular_degrees(order))
     if not np.isfinite(phases).all():
         raise ValueError("theta contains NaN or infinity; give angles in radians.")
-    basis = circular_basis(order)
-    kept = np.einsum("mpi,mpj->mij", basis, basis)
-    crossed = np.einsum("mi,mj->mij", basis[:, 0], basis[:, 1])
-    crossed = crossed - crossed.swapaxes(1, 2)
-    return np.tensordot(np.cos(phases), kept, 1) + np.tensordot(np.sin(phases), crossed, 1)
+    cosine_terms, sine_terms = steering_terms(order)
+    return np.tensordot(np.cos(phases), cosine_terms, 1) + np.tensordot(
+        np.sin(phases), sine_terms, 1
+    )

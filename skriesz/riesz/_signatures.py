@@ -1,0 +1,239 @@
+"""Learned, locally steered texture signatures."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, gen_batches
+
+from skriesz._base import ImageTransformer
+from skriesz._checks import check_integer, check_number, check_positive
+from skriesz._input.batches import Batch
+from skriesz._input.collection import Images, encode_labels
+from skriesz._parallel import Progress, run_tasks
+from skriesz.riesz._filterbank import plain_energies
+from skriesz.riesz._filters import check_order, component_names
+from skriesz.riesz._learning import SignatureSearch, svm_weights
+from skriesz.riesz._sampling import SampledBatch
+from skriesz.riesz._signature_maps import impulse_responses, steered_maps
+from skriesz.riesz._steering import steered_energies
+
+
+class SteeredSignatureLearner(ImageTransformer):
+    """Learn one steerable signature for each class, and describe images by its responses.
+
+    A signature is a weighted sum of Riesz wavelets, from a one-versus-all kernel SVM. It is
+    turned at each pixel to its largest response, and learned again from the turned wavelets'
+    energies until it settles (Depeursinge et al., 2014). The features are those energies,
+    for each class's signature in turn.
+
+    `fit` keeps no coefficients, but filters the images again in each round. Its table of
+    energies stays within scikit-learn's ``working_memory``, 1 GiB by default.
+
+    Parameters
+    ----------
+    order : int, default=8
+        The order N of the Riesz transform, from 1 to 20. Higher orders allow richer signatures.
+    n_scales : int, default=4
+        Number of octaves, from a wavelength of 4 pixels up.
+    max_iter : int, default=30
+        Most rounds of steering and SVM fitting. With 1, the signatures are those learned from
+        unsteered energies, as in the paper's tables.
+    tol : float, default=0.02
+        A signature has converged when a further round would move it, as a unit vector, by
+        less than this.
+    C : float, default=0.02
+        The SVMs' cost of errors. Large values converge less readily.
+    {input_parameters}
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+        The labels.
+    signatures_ : array of shape (n_classes, n_scales, order + 1)
+        Each class's weights, of unit length: the iterate with the least residual.
+    scale_weights_ : array of shape (n_classes, n_scales)
+        Each scale's share of a signature's absolute weights.
+    converged_ : bool array of shape (n_classes,)
+        Whether a class's residual is below `tol`.
+    residuals_ : array of shape (n_classes,)
+        How far a further round would move each signature.
+    n_iter_ : int
+        The rounds that the slowest class took.
+    signature_history_ : array of shape (n_classes, n_iter_, n_scales, order + 1)
+        Every iterate. A class that has converged repeats its last.
+    residual_history_ : array of shape (n_classes, n_iter_)
+        The residual of every iterate.
+    resolution_ : float or None
+        The pixel size from which scales are counted; None if no spacing is known.
+
+    Examples
+    --------
+    >>> from skriesz.datasets import make_textures
+    >>> images, labels = make_textures(n_classes=3, n_per_class=8, random_state=0)
+    >>> learner = SteeredSignatureLearner(order=4, n_scales=2).fit(images, labels)
+    >>> learner.signatures_.shape, learner.transform(images).shape
+    ((3, 2, 5), (24, 30))
+    """
+
+    max_iter: int
+    order: int
+    tol: float
+    C: float
+
+    def __init__(
+        self,
+        order: int = 8,
+        n_scales: int = 4,
+        max_iter: int = 30,
+        tol: float = 0.02,
+        *,
+        C: float = 0.02,
+        color: str = "luminance",
+        keep_contrast: bool = False,
+        use_surroundings: bool = False,
+        spatial_dims: int = 2,
+        spacing: Any = None,
+        resolution: float | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    @property
+    def scale_weights_(self) -> np.ndarray:
+        weights = np.abs(self.signatures_).sum(axis=2)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def signature_images(self, size: int = 64, *, per_scale: bool = False) -> np.ndarray:
+        """Draw each signature as the pattern to which it responds most.
+
+        Parameters
+        ----------
+        size : int, default=64
+            The images' height and width, in pixels of the resolution.
+        per_scale : bool, default=False
+            Whether to keep the scales apart, rather than sum them.
+
+        Returns
+        -------
+        array of shape (n_classes, size, size) or (n_classes, n_scales, size, size)
+        """
+        self._check_fitted()
+        check_integer("size", size, 1, 2048)
+        images = impulse_responses(self.signatures_, size)
+        return images if per_scale else images.sum(axis=1)
+
+    def response_maps(self, image: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Steer each signature over one image.
+
+        Parameters
+        ----------
+        image : array, masked array, PIL image, path or Scan
+            One image. Colour becomes luminance.
+
+        Returns
+        -------
+        responses : array of shape (n_classes, height, width)
+            The steered signature's response, summed over scales.
+        angles : array of shape (n_classes, height, width)
+            Its angle in radians, as from `dominant_angle`.
+        """
+        self._check_fitted()
+        return steered_maps(self.signatures_, self._preparation().whole_image(image))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_order(self.order, lowest=1)
+        check_integer("max_iter", self.max_iter, 1)
+        check_number("tol", self.tol, 0)
+        check_positive("C", self.C)
+
+    def _feature_names(self) -> list[str]:
+        return [
+            f"{label}_scale{scale + 1}_{component}"
+            for label in self.classes_
+            for scale in range(self.n_scales)
+            for component in component_names(self.order, 2)
+        ]
+
+    def _features(self, batch: Batch) -> np.ndarray:
+        return _energies(self.order, self.n_scales, self.signatures_[:, 0], batch)
+
+    def _fit(self, images: Images, y: Any) -> None:
+        self.classes_, codes = encode_labels(self, y, len(images))
+        n_classes = len(self.classes_)
+        first = self._learn(images, codes, list(range(n_classes)), None)
+        searches = [SignatureSearch(weights) for weights in first]
+        # Half of the budget is left for the workers' coefficients and the SVMs' copies.
+        bytes_per_class = (3 if self.color == "channels" else 1) * len(images) * first[0].nbytes
+        group_size = max(1, int(get_config()["working_memory"] * 2**19 // bytes_per_class))
+
+        progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
+        unsettled = list(range(n_classes))
+        for self.n_iter_ in range(1, self.max_iter + 1):
+            for group in gen_batches(len(unsettled), group_size):
+                members = unsettled[group]
+                directions = np.array([searches[code].direction for code in members])
+                learned = self._learn(images, codes, members, directions)
+                for code, weights in zip(members, learned, strict=True):
+                    searches[code].record(weights)
+            unsettled = [code for code in unsettled if searches[code].residuals[-1] >= self.tol]
+            note = f"{n_classes - len(unsettled)} of {n_classes} classes converged"
+            progress.show(self.n_iter_ if unsettled else self.max_iter, note)
+            if not unsettled:
+                break
+        self._keep_best(searches)
+
+    def _learn(
+        self, images: Images, codes: np.ndarray, members: list[int], directions: np.ndarray | None
+    ) -> list[np.ndarray]:
+        """One SVM's weights for each of the classes `members`, steered by its direction."""
+        energies = partial(_energies, self.order, self.n_scales, directions)
+        table = self._map(energies, images, quiet=directions is not None)
+        # Channels that are kept apart are further samples of their image's class.
+        shape = (1 if directions is None else len(members), self.n_scales, self.order + 1)
+        table = table.reshape(-1, *shape)
+        codes = np.repeat(codes, len(table) // len(codes))
+        tasks = [(table[:, i % shape[0]], codes == code, self.C) for i, code in enumerate(members)]
+        return list(run_tasks(_fit_svm, tasks, self.n_jobs))
+
+    def _keep_best(self, searches: list[SignatureSearch]) -> None:
+        def padded(history: list[Any]) -> list[Any]:
+            return history + history[-1:] * (self.n_iter_ - len(history))
+
+        self.signature_history_ = np.array([padded(search.signatures) for search in searches])
+        self.residual_history_ = np.array([padded(search.residuals) for search in searches])
+        best = np.arange(len(searches)), self.residual_history_.argmin(axis=1)
+        self.signatures_ = self.signature_history_[best]
+        self.residuals_ = self.residual_history_[best]
+        self.converged_ = self.residuals_ < self.tol
+        if not self.converged_.all():
+            warnings.warn(
+                f"The signatures of classes {self.classes_[~self.converged_].tolist()} did not "
+                f"converge within max_iter={self.max_iter}, and keep their best iterates (largest "
+                f"residual {self.residuals_.max():.3f}, tol={self.tol}). They can be used as they "
+                "are; raise max_iter to refine them.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+
+
+def _energies(order: int, n_scales: int, directions: np.ndarray | None, batch: Batch) -> np.ndarray:
+    sampled = SampledBatch(batch)
+    if directions is None:
+        return plain_energies(sampled, order, n_scales)
+    return steered_energies(sampled.octaves(order, n_scales), sampled.pooling, directions)
+
+
+def _fit_svm(task: tuple[np.ndarray, np.ndarray, float]) -> np.ndarray:
+    return svm_weights(*task)
