@@ -1,0 +1,155 @@
+"""The public texture collections, from a given folder or from SKRIESZ_DATA.
+
+That folder holds Outex_TC_00010/ (Ojala et al., University of Oulu), KTH_TIPS/ (Fritz,
+Hayman, Caputo and Eklundh, KTH) and Brodatz/ (D1.gif to D112.gif, 640×640, from Brodatz's
+album *Textures*). None of them may be redistributed.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.utils import Bunch
+
+from skriesz._input.files import FilePath, read_picture
+from skriesz.datasets import load_image_folder, load_outex
+
+# Album numbers of the textures that Contrib_TC_00000 names. The suite was not at hand, so they
+# are matched by name, unchecked against its pictures; the album has several of most kinds.
+CONTRIB_TEXTURES = {
+    "canvas": 21,
+    "cloth": 19,
+    "cotton": 77,
+    "grass": 9,
+    "leather": 24,
+    "matting": 55,
+    "paper": 57,
+    "pigskin": 92,
+    "raffia": 84,
+    "rattan": 65,
+    "reptile": 3,
+    "sand": 29,
+    "straw": 15,
+    "weave": 16,
+    "wood": 68,
+    "wool": 11,
+}
+
+
+def outex(folder: FilePath | None = None) -> Bunch:
+    """Outex_TC_00010, as `load_outex` gives it."""
+    return load_outex(_collection(folder, "Outex_TC_00010"))
+
+
+def kth_tips(folder: FilePath | None = None) -> Bunch:
+    """KTH-TIPS: `images` is a list of 810 arrays at their own sizes, in 10 classes."""
+    data = load_image_folder(_collection(folder, "KTH_TIPS"))
+    data.paths, data.images = data.images, [read_picture(path).pixels for path in data.images]
+    return data
+
+
+def brodatz_patches(
+    folder: FilePath | None = None, angles: Sequence[float] = range(0, 360, 30)
+) -> Bunch:
+    """The curvelet paper's Brodatz set: 112 classes, 16 patches of 128², at each angle.
+
+    The patches tile the central 512² of a page. Each is cut after the page has been turned
+    about the patch's own centre, counter-clockwise and bicubically, so it has no blank corners.
+    `patch` numbers the patches of a class from 0 to 15, and `angle` is in degrees. Rotated
+    copies of a patch show the same spot, so a fair split goes by `patch`; neighbouring patches
+    share only what their corners sweep over.
+    """
+    numbers = range(1, 113)
+    images = np.empty((len(numbers), 16, len(angles), 128, 128), np.uint8)
+    offsets = 128 * np.arange(4) - 192
+    for label, number in enumerate(numbers):
+        page = _brodatz_page(folder, number)
+        for patch, (row, column) in enumerate(np.ndindex(4, 4)):
+            centre = 320 + offsets[column], 320 + offsets[row]
+            # Quarter turns are exact, so angles that differ by them share one interpolation.
+            cuts = {
+                rest: _cut(page, centre, 128, rest, Image.Resampling.BICUBIC)
+                for rest in {angle % 90 for angle in angles}
+            }
+            for index, angle in enumerate(angles):
+                images[label, patch, index] = np.rot90(cuts[angle % 90], int(angle // 90))
+    target, patches, angle_index = np.indices(images.shape[:3]).reshape(3, -1)
+    return Bunch(
+        images=images.reshape(-1, 128, 128),
+        target=target,
+        target_names=np.array([f"D{number}" for number in numbers]),
+        patch=patches,
+        angle=np.array(angles)[angle_index],
+    )
+
+
+def contrib_approximation(folder: FilePath | None = None) -> Bunch:
+    """An approximation of Contrib_TC_00000, by the protocol of the Riesz paper's Section II-F.
+
+    Each of 16 textures gives eight sources of 256², turned bilinearly and cropped to 180². The
+    first gives 121 training patches of 16² at each of four angles (7,744 in all). The other
+    seven are the test images, at six other angles (672 in all).
+
+    It is not the suite: the scans differ, the choice of textures may, and eight sources do not
+    fit on a 640² page without overlap. Here the test sources overlap one another, but never the
+    training source. Figures from it are not comparable with published ones.
+
+    `images` is a 1-D array of arrays; `train` and `test` index it.
+    """
+    train_centre = (128, 128)
+    test_centres = [(384, 128), (512, 128), (512, 320), (384, 384), (512, 512), (320, 512)]
+    test_centres.append((128, 448))
+    bilinear = Image.Resampling.BILINEAR
+    train, test = [], []
+    for label, number in enumerate(CONTRIB_TEXTURES.values()):
+        page = _brodatz_page(folder, number)
+        for angle in (0, 30, 45, 60):
+            source = _cut(page, train_centre, 176, angle, bilinear)
+            tiles = source.reshape(11, 16, 11, 16).swapaxes(1, 2).reshape(-1, 16, 16)
+            train += [(tile, label, angle) for tile in tiles]
+        for angle in (20, 70, 90, 120, 135, 150):
+            test += [(_cut(page, at, 180, angle, bilinear), label, angle) for at in test_centres]
+    images, target, angles = zip(*train, *test, strict=True)
+    return Bunch(
+        images=np.fromiter(images, dtype=object),
+        target=np.array(target),
+        target_names=np.array(list(CONTRIB_TEXTURES)),
+        angle=np.array(angles),
+        train=np.arange(len(train)),
+        test=np.arange(len(train), len(images)),
+    )
+
+
+def _collection(folder: FilePath | None, name: str) -> Path:
+    """The collection `name` in `folder`, or `folder` itself if it has that name."""
+    folder = folder or os.environ.get("SKRIESZ_DATA")
+    if not folder:
+        raise SystemExit(f"Set SKRIESZ_DATA to the folder that holds {name}/.")
+    path = Path(folder) if Path(folder).name == name else Path(folder, name)
+    if not path.is_dir():
+        raise SystemExit(f"{path} is missing. Unpack {name} there.")
+    return path
+
+
+def _brodatz_page(folder: FilePath | None, number: int) -> Image.Image:
+    path = _collection(folder, "Brodatz") / f"D{number}.gif"
+    pixels = read_picture(path).pixels
+    if pixels.shape[0] < 640 or pixels.shape[1] < 640:
+        raise SystemExit(f"{path} has shape {pixels.shape}; the 640×640 scans are needed.")
+    return Image.fromarray(pixels).convert("L")
+
+
+def _cut(
+    page: Image.Image,
+    centre: tuple[int, int],
+    size: int,
+    degrees: float,
+    resample: Image.Resampling,
+) -> np.ndarray:
+    """The square around `centre` (x, y), once the page is turned counter-clockwise about it."""
+    cos, sin = np.cos(np.deg2rad(degrees)), np.sin(np.deg2rad(degrees))
+    x, y = centre[0] - (cos - sin) * size / 2, centre[1] - (sin + cos) * size / 2
+    to_page = (cos, -sin, x, sin, cos, y)
+    return np.asarray(page.transform((size, size), Image.Transform.AFFINE, to_page, resample))
