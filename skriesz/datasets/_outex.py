@@ -90,7 +90,9 @@ def _read_rows(file: Path) -> list[list[str]]:
         text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    count, *rows = [line.split() for line in text.splitlines() if line.strip()] or [[""]]
+    if not text.strip():
+        raise ValueError(f"{file} is empty. Unpack the suite again.")
+    count, *rows = [line.split() for line in text.splitlines() if line.strip()]
     if len(count) != 1 or not count[0].isdecimal():
         raise ValueError(
             f"{file} must start with its number of entries, not {' '.join(count)!r}. {_RESTORE}"
