@@ -138,7 +138,7 @@ def _announced_slices(image: Any, name: str) -> int:
         found = dict(re.findall(r"^(channels|slices|frames|images)=(\d+)", text, re.MULTILINE))
         total = found.pop("images", 1)
         lengths = list(found.values()) or [total]
-    elif shape := re.match(r'\{"shape": \[([\d, ]+)\]', text):
+    elif shape := re.match(r'\{.*"shape": \[([\d, ]+)\]', text):
         lengths = [n for n in shape[1].split(",") if int(n) > 1]
         lengths = lengths[: -2 if image.tag_v2.get(Tag.SamplesPerPixel, 1) == 1 else -3]
     else:
