@@ -84,8 +84,8 @@ def test_classes_survive_a_new_seed():
 
 
 def test_classes_share_a_band_limited_spectrum_over_radius():
-    power, radius, _ = power_spectra(make_textures(25, 40, 64)[0])
-    power = power.reshape(25, 40, 64, 64).sum(axis=1)
+    power, radius, _ = power_spectra(make_textures(25, 6, 192)[0])
+    power = power.reshape(25, 6, 192, 192).sum(axis=1)
     octaves = np.array([power[:, (r <= radius) & (radius < 2 * r)].sum(1) for r in (0.3, 0.6, 1.2)])
     assert_allclose(octaves / octaves.mean(axis=1, keepdims=True), 1, atol=0.2)
     assert power[:, radius > 0.75 * np.pi].sum() < 1e-4 * power.sum()
