@@ -141,3 +141,16 @@ def fetch(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
         else:
             for lane in range(WIDTH):
                 rows[row, lane] = maps[row, start + lane] if lane < count else 0
+
+
+@inlined
+def deposit(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
+    """The reverse of `fetch`: copy a row into one block of each flat map."""
+    count = min(WIDTH, maps.shape[1] - start)
+    for row in range(len(maps)):
+        if count == WIDTH:
+            for lane in range(WIDTH):
+                maps[row, np.uintp(start + lane)] = rows[row, lane]
+        else:
+            for lane in range(count):
+                maps[row, start + lane] = rows[row, lane]

@@ -1,5 +1,6 @@
 """Riesz components as harmonics of the direction, in which rotation is simple."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,36 @@ def templates(order: int, directions: np.ndarray) -> np.ndarray:
     exponents = multi_indices(order, len(directions))
     monomials = np.prod(directions[None] ** exponents[..., None], axis=1)
     return normalisers(order, len(directions))[:, None] * monomials
+
+
+@memoize
+def harmonic_basis(order: int, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """An orthogonal map from components to circular or spherical harmonics, and their degrees.
+
+    Rotation mixes only rows of one degree. The degrees rise, and those of degree 1 follow
+    the axes.
+    """
+    indices = multi_indices(order, n_axes)
+    rows = {tuple(index): row for row, index in enumerate(indices)}
+    axes = np.eye(n_axes, dtype=int)
+    # The harmonics are the eigenvectors of the sphere's Laplacian, which is the sum of the
+    # squared generators of rotation.
+    laplacian = np.zeros((len(rows), len(rows)))
+    for a, b in itertools.combinations(range(n_axes), 2):
+        move = np.zeros_like(laplacian)
+        for row, index in enumerate(indices):
+            if index[a]:
+                move[rows[tuple(index - axes[a] + axes[b])], row] = np.sqrt(
+                    index[a] * (index[b] + 1)
+                )
+        laplacian -= (move - move.T) @ (move - move.T)
+    values, vectors = np.linalg.eigh(laplacian)
+    # An eigenvalue is l² on the circle and l·(l + 1) on the sphere.
+    basis, degrees = vectors.T.copy(), np.sqrt(values + 0.1).astype(int)
+    if order % 2:
+        along_axes = templates(order, axes).T @ basis[:n_axes].T @ basis[:n_axes]
+        basis[:n_axes] = along_axes / np.linalg.norm(along_axes, axis=1, keepdims=True)
+    return basis, degrees
 
 
 def circular_degrees(order: int) -> np.ndarray:

@@ -180,7 +180,7 @@ class SteeredSignatureLearner(ImageTransformer):
 
         progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
         unsettled = list(range(n_classes))
-        for self.n_iter_ in range(1, self.max_iter + 1):
+        for n_rounds in range(1, self.max_iter + 1):
             for group in gen_batches(len(unsettled), group_size):
                 members = unsettled[group]
                 directions = np.array([searches[code].direction for code in members])
@@ -189,9 +189,10 @@ class SteeredSignatureLearner(ImageTransformer):
                     searches[code].record(weights)
             unsettled = [code for code in unsettled if searches[code].residuals[-1] >= self.tol]
             note = f"{n_classes - len(unsettled)} of {n_classes} classes converged"
-            progress.show(self.n_iter_ if unsettled else self.max_iter, note)
+            progress.show(n_rounds if unsettled else self.max_iter, note)
             if not unsettled:
                 break
+        self.n_iter_ = n_rounds
         self._keep_best(searches)
 
     def _learn(

@@ -14,6 +14,7 @@ from skriesz._lanes import (
     WIDTH,
     absolute,
     copysign,
+    deposit,
     fetch,
     full,
     load,
@@ -210,8 +211,7 @@ def _angles(
         cosine, sine = _best_angle(harmonics, signature[0], grid, 1 - len(maps) % 2, terms, phases)
         store(block, 0, cosine)
         store(block, 1, sine)
-        for lane in range(min(WIDTH, n_pixels - start)):
-            result[0, start + lane], result[1, start + lane] = block[0, lane], block[1, lane]
+        deposit(block, result, start)
     return result
 
 
