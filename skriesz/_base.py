@@ -258,7 +258,7 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
                 table = np.empty((len(images), rows.shape[1]))
             table[task.start : task.start + len(task)] = rows
             extent, coarseness = min(extent, task_extent), max(coarseness, task_coarseness)
-        if not quiet:
+        if not (quiet or images.is_derived):
             self._warn_of_unresolved_scales(extent, coarseness)
         assert table is not None
         return table

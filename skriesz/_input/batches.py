@@ -90,10 +90,12 @@ class Preparation:
         """Prepare samples of one grid, or one sample with a region, which is cut out."""
         first, names = run[0], [sample.name for sample in run]
         spacing = self.relative_spacing(first.spacing, first.name)
+        if first.zoom is not None:
+            spacing = tuple(size * zoom for size, zoom in zip(spacing, first.zoom, strict=True))
         if first.inside is None:
             stack = first.pixels[None] if len(run) == 1 else np.stack([s.pixels for s in run])
             return self._batch(stack, names, spacing)
-        box = _bounding_box(first.inside, [math.ceil(self.margin / size) for size in spacing])
+        box = bounding_box(first.inside, [math.ceil(self.margin / size) for size in spacing])
         box = box if crop else ()
         return self._batch(first.pixels[box][None], names, spacing, first.inside[box])
 
@@ -175,11 +177,12 @@ def _can_stack(first: Sample, other: Sample) -> bool:
         other.inside is None
         and other.pixels.shape == first.pixels.shape
         and other.pixels.dtype == first.pixels.dtype
-        and other.spacing == first.spacing
+        and (other.spacing, other.zoom) == (first.spacing, first.zoom)
     )
 
 
-def _bounding_box(inside: np.ndarray, margins: Sequence[int]) -> tuple[slice, ...]:
+def bounding_box(inside: np.ndarray, margins: Sequence[int]) -> tuple[slice, ...]:
+    """The least box around a region, widened along each axis."""
     box: list[slice] = []
     for axis, margin in enumerate(margins):
         others = tuple(a for a in range(inside.ndim) if a != axis)

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from skriesz._input.files import FilePath
-from skriesz._input.scans import Scan, check_pixels, is_lazy
+from skriesz._input.scans import Derived, Scan, check_pixels, is_lazy
 
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
 _TASK_PIXELS = (2**16, 2**21)
@@ -44,6 +44,10 @@ class Images:
     def has_files(self) -> bool:
         return not self.is_stacked and any(map(is_lazy, self.items))
 
+    @property
+    def is_derived(self) -> bool:
+        return isinstance(self.items[0], Derived)
+
     def tasks(self) -> Iterator["Images"]:
         """Cut into runs of about equal work, in a way that does not depend on `n_jobs`."""
         if self.is_stacked:
@@ -61,6 +65,7 @@ class Images:
 
 
 def _likely_size(item: Any) -> int:
+    item = item.source if isinstance(item, Derived) else item
     image = item.image if isinstance(item, Scan) else item
     return max(image.size, 1) if isinstance(image, np.ndarray) else _FILE_PIXELS
 
@@ -136,7 +141,7 @@ def _holds_rows(X: Any) -> bool:
     if len(values) == 0:
         return True
     first = next(iter(values))
-    if isinstance(first, FilePath | Image.Image | Scan):
+    if isinstance(first, FilePath | Image.Image | Scan | Derived):
         return False
     return np.ndim(first) <= 1 and not (np.size(first) == 1 and is_lazy(np.ravel(first)[0]))
 
@@ -144,7 +149,7 @@ def _holds_rows(X: Any) -> bool:
 def _rows_to_images(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
     shape = estimator.image_shape
     if np.ndim(shape) != 1 or not all(
-        isinstance(n, Integral) and (n > 0 or n == -1) for n in shape
+        isinstance(n, Integral) and (int(n) > 0 or n == -1) for n in shape
     ):
         raise ValueError(
             f"image_shape must be like (height, width) or (height, -1), got {shape!r}."

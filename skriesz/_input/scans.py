@@ -1,6 +1,7 @@
 """One sample: its pixels, its region of interest and its spacing."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,7 +29,8 @@ class Scan:
     label : number, optional
         If given, only the pixels of `region` with this value are inside.
     spacing : float or sequence of float, optional
-        A pixel's size along each axis. It overrides the file's and the estimator's.
+        A pixel's size along each axis. It overrides the file's and the estimator's. A NIfTI
+        file's axes are in RAS+ order.
     """
 
     image: Any
@@ -90,6 +92,22 @@ class Sample:
     pixels: np.ndarray
     inside: np.ndarray | None
     spacing: tuple[float, ...] | None
+    zoom: tuple[float, ...] | None = None
+    """How much larger than they are the axes should seem to the filters."""
+
+    def part(self, box: tuple[slice, ...]) -> "Sample":
+        inside = None if self.inside is None else self.inside[box]
+        return replace(self, pixels=self.pixels[box], inside=inside)
+
+
+class Derived(ABC):
+    """An entry of X that is made from another when it is loaded."""
+
+    source: Any
+
+    @abstractmethod
+    def derive(self, sample: Sample) -> Sample:
+        """This entry's sample, from that of `source`."""
 
 
 def sample_name(index: int | str) -> str:
@@ -102,6 +120,8 @@ def as_scan(item: Any) -> Scan:
 
 def is_lazy(item: Any) -> bool:
     """Whether loading `item` opens a file."""
+    if isinstance(item, Derived):
+        return is_lazy(item.source)
     if isinstance(item, Scan):
         return is_lazy(item.image) or is_lazy(item.region)
     return isinstance(item, FilePath)
@@ -124,6 +144,8 @@ def own_spacing(item: Any, spatial_dims: int) -> tuple[float, ...] | None:
 
 def load_sample(item: Any, index: int | str, spatial_dims: int) -> Sample:
     """Read and check one entry of X, which errors call by its index, or by a name."""
+    if isinstance(item, Derived):
+        return item.derive(load_sample(item.source, index, spatial_dims))
     scan = as_scan(item)
     name = sample_name(index)
     if isinstance(scan.image, FilePath):
@@ -216,12 +238,13 @@ def _inside(image: Picture, region: Picture, label: float | None, name: str) -> 
             f"{name} has shape {image.pixels.shape} and its region {values.shape}. "
             "Resample the region to the image's grid."
         )
-    both_placed = image.affine is not None and region.affine is not None
-    if both_placed and not np.allclose(image.affine, region.affine, rtol=0, atol=1e-2):  # type: ignore[arg-type]
-        raise ValueError(
-            f"{name} and its region lie on different grids (their spacing, origin or axes "
-            "differ). Resample the region to the image's grid."
-        )
+    _check_placement(image, region, name)
+    if label is not None and values.ndim > region.spatial_dims:
+        if np.ptp(values[..., :3], axis=-1).any():
+            raise ValueError(
+                f"{name} has a region in colour, so label={label!r} names no pixels. For a palette "
+                "file, pass its indices, np.asarray(PIL.Image.open(path))."
+            )
     inside = (values != 0) & (values == values) if label is None else values == label
     if inside.ndim > region.spatial_dims:
         inside = inside[..., :3].any(axis=-1)
@@ -232,3 +255,20 @@ def _inside(image: Picture, region: Picture, label: float | None, name: str) -> 
             "sample out."
         )
     return inside
+
+
+def _check_placement(image: Picture, region: Picture, name: str) -> None:
+    """Refuse files whose voxels do not lie on each other, though their shapes agree."""
+    if image.affine is None or region.affine is None:
+        if image.reoriented or region.reoriented:
+            raise ValueError(
+                f"{name} pairs a NIfTI file, whose axes are turned to RAS+ as it is read, with an "
+                "array of unknown orientation. Pass both as paths, or both as arrays."
+            )
+        return
+    farthest = np.abs(image.affine - region.affine)[:3] @ [*[max(image.pixels.shape)] * 3, 1]
+    if farthest.max() > 0.1 * min(image.spacing or [1]):
+        raise ValueError(
+            f"{name} and its region lie on different grids (their spacing, origin or axes "
+            "differ). Resample the region to the image's grid."
+        )

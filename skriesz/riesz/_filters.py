@@ -113,7 +113,7 @@ def band(
 ) -> Band:
     """Tabulate a scale for a grid; `ibsi_side` is as in `frequencies`."""
     n_axes = len(shape)
-    axes = [np.zeros(1, dtype)] * (3 - n_axes) + [
+    axes: list[np.ndarray] = [np.zeros(1, dtype)] * (3 - n_axes) + [
         (frequencies(n, size, profile.support * profile.unit, ibsi_side) / profile.unit).astype(
             dtype
         )

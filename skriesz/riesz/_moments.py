@@ -45,13 +45,16 @@ def cell_moments(channels: np.ndarray, weights: np.ndarray, runs: np.ndarray) ->
                 for p in range(np.uintp(count)):
                     chunk[n_channels, target + p] = roots[source + p]
                 start, filled = start + count, filled + count
-                if filled == _CHUNK or (start == stop and ends_cell):
+                if filled == _CHUNK:
                     _add_products(chunk, filled, moments[image, cell])
                     filled = 0
+            if ends_cell and filled:
+                _add_products(chunk, filled, moments[image, cell])
+                filled = 0
     return moments
 
 
-@inlined
+@kernel
 def _add_products(chunk: np.ndarray, count: int, moments: np.ndarray) -> None:
     """BLAS would start threads of its own under joblib's, and is slower on so few rows."""
     zero = np.float32(0)

@@ -40,7 +40,7 @@ class SampledBatch:
 
     def __init__(self, batch: Batch, grid: tuple[int, ...] | None = None) -> None:
         self.shape, self.spacing = batch.pixels.shape[1:], batch.spacing
-        self.grid = grid or _sample_grid(self.shape, self.spacing)
+        self.grid = grid or sample_grid(self.shape, self.spacing)
         self.cell = tuple(
             n * size / m for n, size, m in zip(self.shape, self.spacing, self.grid, strict=True)
         )
@@ -58,6 +58,11 @@ class SampledBatch:
                 seen = inside if batch.seen is batch.inside else _coverage(batch.seen, self.grid)
             self.pooling = _shares(inside * _trust(seen, self.cell))
 
+    @property
+    def area(self) -> float:
+        """The area or volume that `pooling` covers, a pixel near an edge counting less."""
+        return math.prod(self.cell) / float(self.pooling.max())
+
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_images, n_components, n_points); level 1 is the finest octave."""
         filters = band(self.shape, self.spacing, Simoncelli(level), order)
@@ -71,8 +76,10 @@ class SampledBatch:
 
 
 @functools.lru_cache(1024)
-def _sample_grid(shape: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[int, ...]:
-    lengths = [n * size for n, size in zip(shape, spacing, strict=True)]
+def sample_grid(shape: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[int, ...]:
+    """The number of sample points along each axis."""
+    # Pixels coarser than the resolution hold no finer detail to sample.
+    lengths = [n * min(size, 1) for n, size in zip(shape, spacing, strict=True)]
     volume, root = math.prod(lengths), 1 / len(shape)
     stride = min(STRIDE, (volume / _FEWEST_POINTS) ** root)
     stride = max(stride, (volume / _MOST_POINTS) ** root)

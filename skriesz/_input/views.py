@@ -1,0 +1,102 @@
+"""Altered views of training images, from which a classifier learns what to ignore."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skriesz._input.batches import bounding_box
+from skriesz._input.scans import Derived, Sample
+
+_CROP = 0.62
+_NOISE = 0.5
+_TILT = 0.25
+# Alternate corners of a cube; their first two entries are all four corners of a square.
+_CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
+
+
+@dataclass(frozen=True)
+class Change:
+    """One way in which another image of the same texture might differ.
+
+    Attributes
+    ----------
+    zoom : float
+        Magnification. The filters are scaled instead of the pixels, so nothing is resampled.
+    stretch : float
+        Further magnification of the first axis, and reduction of the last, as by a tilt.
+    corner : tuple of int, optional
+        Keep only the part at this corner, each entry 0 or 1.
+    noise : float
+        Deviation of added white noise, relative to the image's.
+    """
+
+    zoom: float = 1
+    stretch: float = 1
+    corner: tuple[int, ...] | None = None
+    noise: float = 0
+
+    @property
+    def rescales(self) -> bool:
+        return self.zoom != 1 or self.stretch != 1
+
+
+def changes(max_zoom: float) -> list[Change]:
+    """Crops and noise; and, up to `max_zoom` either way, tilts and zooms by half octaves."""
+    found = [*(Change(corner=corner) for corner in _CORNERS), Change(noise=_NOISE)]
+    octaves = math.log2(max_zoom)
+    n_steps = math.ceil(2 * octaves - 1e-9)
+    for sign in (1, -1) if n_steps else ():
+        found.append(Change(stretch=2 ** (sign * min(_TILT, octaves))))
+        found += [Change(zoom=max_zoom ** (sign * k / n_steps)) for k in range(1, n_steps + 1)]
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class View(Derived):
+    """An entry of X with a change."""
+
+    source: Any
+    change: Change
+    seed: int
+    spatial_dims: int
+
+    def derive(self, sample: Sample) -> Sample:
+        change = self.change
+        if change.corner is not None:
+            sample = self._cropped(sample, change.corner)
+        if change.noise:
+            sample = replace(sample, pixels=self._noisy(sample, change.noise))
+        stretches = (change.stretch, *[1] * (self.spatial_dims - 2), 1 / change.stretch)
+        return replace(sample, zoom=tuple(change.zoom * stretch for stretch in stretches))
+
+    def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
+        if sample.inside is None:
+            whole = tuple(slice(0, n) for n in sample.pixels.shape[: self.spatial_dims])
+        else:
+            whole = bounding_box(sample.inside, [0] * self.spatial_dims)
+        box = []
+        for span, is_far in zip(whole, corner, strict=False):
+            length = math.ceil(_CROP * (span.stop - span.start))
+            start = span.stop - length if is_far else span.start
+            box.append(slice(start, start + length))
+        if sample.inside is None:
+            return replace(sample, pixels=sample.pixels[*box])
+        inside = np.zeros_like(sample.inside)
+        inside[*box] = sample.inside[*box]
+        return replace(sample, inside=inside) if inside.any() else sample
+
+    def _noisy(self, sample: Sample, level: float) -> np.ndarray:
+        grid = sample.pixels.shape[: self.spatial_dims]
+        pixels = sample.pixels.reshape(*grid, -1)[..., :3]
+        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32))
+        values = (
+            pixels.reshape(-1, pixels.shape[-1]) if sample.inside is None else pixels[sample.inside]
+        )
+        noise = np.random.default_rng(self.seed).standard_normal((*grid, 1), np.float32)
+        noise *= level
+        with np.errstate(over="ignore"):
+            deviation = values.std(axis=0).mean()
+        pixels += noise * deviation if np.isfinite(deviation) else 0
+        return pixels

@@ -1,0 +1,86 @@
+"""Which views to train on, and what cross-validation inside `fit` selects."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.base import clone
+
+from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES
+
+_N_FOLDS = 3
+
+
+def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
+    """One column for each class, from any scikit-learn classifier."""
+    if not hasattr(classifier, "decision_function"):
+        return np.log(classifier.predict_proba(features) + 1e-6)
+    scores = classifier.decision_function(features)
+    return np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
+
+
+def choose_views(codes: np.ndarray, n_changes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of image and change, in order of change.
+
+    Small sets get every pair. Larger ones get as many as the classifier fits exactly, but at
+    least one an image; small classes come first, and images take turns at the changes.
+    """
+    n_images = len(codes)
+    images, turns = np.indices((n_images, n_changes)).reshape(2, -1)
+    ranks = _ranks_in_class(codes)[images]
+    position_in_class = turns * np.bincount(codes)[codes][images] + ranks
+    kept = np.argsort(position_in_class, kind="stable")[
+        : max(MOST_EXACT_SAMPLES - n_images, n_images)
+    ]
+    images, changes = images[kept], (turns + ranks)[kept] % n_changes
+    order = np.lexsort([images, changes])
+    return images[order], changes[order]
+
+
+def _ranks_in_class(codes: np.ndarray) -> np.ndarray:
+    order = np.argsort(codes, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return ranks
+
+
+class HeldOut:
+    """Folds of the training rows, each an image itself or a view of it.
+
+    An image's views are held out with it, and only the image is scored. A class of one image
+    cannot spare it, so there its crops take turns instead.
+    """
+
+    def __init__(self, codes: np.ndarray, images: np.ndarray, is_crop: np.ndarray) -> None:
+        self.codes = codes[images]
+        is_alone = np.bincount(codes)[self.codes] == 1
+        self.folds = _ranks_in_class(codes)[images] % _N_FOLDS
+        self.folds[is_alone] = np.where(is_crop[is_alone], 0, -1)
+        self.scored = np.where(is_alone, is_crop, np.arange(len(images)) < len(codes))
+
+    def scores(self, classifier: Any, features: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """The scored rows' class scores, each from a fit to the `used` rows of the other folds."""
+        scores = np.zeros((len(features), self.codes.max() + 1))
+        for fold in np.unique(self.folds[self.scored]):
+            train, test = used & (self.folds != fold), self.scored & (self.folds == fold)
+            fitted = clone(classifier).fit(features[train], self.codes[train])
+            scores[test] = class_scores(fitted, features[test])
+        return scores[self.scored]
+
+    def calibrate(self, scores: np.ndarray) -> tuple[float, float]:
+        """The temperature under which softmax has the least log loss on `scores`, and that loss."""
+        n_rows, n_classes = scores.shape
+        # As in Platt's method, n right answers promise no more than (n + 1)/(n + 2).
+        targets = np.full(scores.shape, 1 / (n_rows + 2) / (n_classes - 1))
+        targets[np.arange(n_rows), self.codes[self.scored]] = (n_rows + 1) / (n_rows + 2)
+        spread = np.ptp(scores, axis=1).mean() or 1.0
+
+        def loss(log_temperature: float) -> float:
+            return (
+                -np.sum(targets * log_softmax(scores / spread / np.exp(log_temperature), axis=1))
+                / n_rows
+            )
+
+        best = minimize_scalar(loss, bounds=(-6, 3), method="bounded")
+        return float(spread * np.exp(best.x)), float(best.fun)

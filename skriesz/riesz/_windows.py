@@ -1,0 +1,108 @@
+"""Covariance features of overlapping windows, from one filtering of each tile.
+
+The windows' edges cut the image into cells. Moments add up, so each cell's are computed once,
+and a window's are the sum of its cells'.
+"""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from skriesz._input.scans import Sample
+from skriesz.riesz._covariance import RieszCovariance
+from skriesz.riesz._invariants import channel_layout
+from skriesz.riesz._moments import cell_moments, moment_features
+from skriesz.riesz._sampling import SampledBatch, sample_grid
+
+# Pixels of the resolution. Larger tiles waste less on margins, but leave the processor's cache.
+_TILE = 512
+
+
+def window_features(
+    covariance: RieszCovariance, sample: Sample, starts: list[np.ndarray], window: tuple[int, ...]
+) -> np.ndarray:
+    """Features of the windows at all pairs of row and column `starts`, row by row."""
+    # Tiles must share one gain; the features remove each window's afterwards.
+    preparation = covariance._preparation()
+    spacing = preparation.relative_spacing(sample.spacing, sample.name)
+    edges = [np.union1d(first, first + size) for first, size in zip(starts, window, strict=True)]
+    density = np.divide(sample_grid(window, spacing), window)
+    tiles = [
+        _tiles(cuts[0], cuts[-1], n, covariance._margin() * 1.5 / size, _TILE / size)
+        for cuts, n, size in zip(edges, sample.pixels.shape, spacing, strict=False)
+    ]
+    moments = None
+    for cores, spans in (zip(*pair, strict=True) for pair in itertools.product(*tiles)):
+        part = sample.part(spans)
+        if part.inside is not None and not part.inside.any():
+            continue
+
+        batch = replace(preparation, keep_contrast=True).batch_of([part], crop=False)
+        counts = np.ceil(density * batch.pixels.shape[1:] - 1e-6).astype(int)
+        sampled = SampledBatch(batch, tuple(fft.next_fast_len(n, real=True) for n in counts))
+        (rows, row_cuts), (columns, column_cuts) = map(_cuts, edges, cores, spans, sampled.grid)
+        weights = sampled.pooling * np.float32(sampled.area)
+        runs = _runs(row_cuts, column_cuts, sampled.grid[1])
+        cells = cell_moments(covariance._invariants.compute(sampled), weights, runs)
+        if moments is None:
+            shape = (len(cells), len(edges[0]) - 1, len(edges[1]) - 1, *cells.shape[2:])
+            moments = np.zeros(shape, np.float32)
+        target = moments[:, rows, columns]
+        target += cells.reshape(target.shape)
+
+    assert moments is not None
+    in_rows, in_columns = map(_membership, starts, window, edges)
+    norms, features = channel_layout(covariance._invariants)[1], []
+    for channel in moments:
+        strips = (in_rows @ channel.reshape(len(channel), -1)).reshape(
+            len(in_rows), channel.shape[1], -1
+        )
+        windows = ((in_columns @ strip).reshape(-1, *channel.shape[2:]) for strip in strips)
+        features.append(
+            np.vstack([moment_features(row, norms, covariance.keep_contrast) for row in windows])
+        )
+    return np.hstack(features)
+
+
+def _tiles(
+    start: int, stop: int, size: int, margin: float, most: float
+) -> list[tuple[slice, slice]]:
+    """Along one axis: each tile's own pixels, and those that it filters, of a fast length."""
+    bounds = np.linspace(start, stop, math.ceil((stop - start) / max(most, 4 * margin)) + 1).astype(
+        int
+    )
+    tiles = []
+    for first, last in itertools.pairwise(bounds.tolist()):
+        low, high = max(first - math.ceil(margin), 0), min(last + math.ceil(margin), size)
+        length = min(2 * fft.next_fast_len(math.ceil((high - low) / 2), real=True), size)
+        low = min(low, size - length)
+        tiles.append((slice(first, last), slice(low, low + length)))
+    return tiles
+
+
+def _cuts(edges: np.ndarray, core: slice, span: slice, n_points: int) -> tuple[slice, np.ndarray]:
+    """The cells that a tile's own pixels touch, and their bounds among its sample points."""
+    first, last = np.searchsorted(edges, core.start, "right") - 1, np.searchsorted(edges, core.stop)
+    pixels = np.clip(edges[first : last + 1], core.start, core.stop) - span.start
+    return slice(first, last), np.floor(pixels * n_points / (span.stop - span.start) + 0.5).astype(
+        np.intp
+    )
+
+
+def _runs(row_cuts: np.ndarray, column_cuts: np.ndarray, width: int) -> np.ndarray:
+    """Each cell's stretches of consecutive points, as `cell_moments` takes them."""
+    rows, n_columns = np.arange(row_cuts[0], row_cuts[-1])[:, None], len(column_cuts) - 1
+    cells = (np.searchsorted(row_cuts, rows, "right") - 1) * n_columns + np.arange(n_columns)
+    runs = np.stack([cells, rows * width + column_cuts[:-1], rows * width + column_cuts[1:]], -1)
+    runs = runs.reshape(-1, 3)[np.argsort(cells, axis=None, kind="stable")]
+    # A last, empty run fixes the number of cells, even if the last ones hold no point.
+    return np.vstack([runs, [(len(row_cuts) - 1) * n_columns - 1, 0, 0]])
+
+
+def _membership(starts: np.ndarray, size: int, edges: np.ndarray) -> np.ndarray:
+    """Along one axis, which cells each window holds."""
+    offsets = edges[:-1] - starts[:, None]
+    return ((offsets >= 0) & (offsets < size)).astype(np.float32)
