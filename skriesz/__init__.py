@@ -1,5 +1,6 @@
 """Rotation-invariant texture recognition and retrieval for scikit-learn."""
 
+from skriesz._feature_cache import feature_cache
 from skriesz._input.scans import Scan, with_regions
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
@@ -22,6 +23,7 @@ __all__ = [
     "TextureClassifier",
     "TextureMap",
     "dominant_angle",
+    "feature_cache",
     "riesz_transform",
     "steering_matrix",
     "with_regions",

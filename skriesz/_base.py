@@ -22,6 +22,7 @@ from skriesz._checks import (
     useful_scales,
     warn_if_too_coarse,
 )
+from skriesz._feature_cache import remembering
 from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
 from skriesz._input.collection import Images, as_images
 from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
@@ -149,7 +150,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit to the images, then return their features; see `fit` and `transform`."""
-        return self._map(self._features, self._fit_images(X, y, check_values=False))
+        images = self._fit_images(X, y, check_values=False)
+        return self._map(remembering(self._features, self), images)
 
     def transform(self, X: Any) -> np.ndarray:
         """Compute the features of images.
@@ -164,7 +166,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
         array of shape (n_images, n_features)
             In the order of `get_feature_names_out`.
         """
-        return self._map(self._features, self._fitted_images(X))
+        images = self._fitted_images(X)
+        return self._map(remembering(self._features, self), images)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the features.

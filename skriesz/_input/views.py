@@ -1,6 +1,7 @@
 """Altered views of training images, from which a classifier learns what to ignore."""
 
 import math
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,7 +60,6 @@ class View(Derived):
 
     source: Any
     change: Change
-    seed: int
     spatial_dims: int
 
     def derive(self, sample: Sample) -> Sample:
@@ -90,13 +90,16 @@ class View(Derived):
     def _noisy(self, sample: Sample, level: float) -> np.ndarray:
         grid = sample.pixels.shape[: self.spatial_dims]
         pixels = sample.pixels.reshape(*grid, -1)[..., :3]
-        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32))
-        values = (
-            pixels.reshape(-1, pixels.shape[-1]) if sample.inside is None else pixels[sample.inside]
+        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32), order="C")
+        values = pixels.reshape(-1, pixels.shape[-1])
+        values = values if sample.inside is None else values[sample.inside.ravel()]
+        # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
+        seed = zlib.crc32((values[1:4096, 0] > values[:-1, 0][:4095]).tobytes())
+        peak = float(max(values.max(), -values.min())) or 1.0
+        deviation = (
+            peak * (values[:: 1 + len(values) // 2**20] / peak).std(axis=0, dtype=float).mean()
         )
-        noise = np.random.default_rng(self.seed).standard_normal((*grid, 1), np.float32)
-        noise *= level
-        with np.errstate(over="ignore"):
-            deviation = values.std(axis=0).mean()
-        pixels += noise * deviation if np.isfinite(deviation) else 0
+        pixels += (
+            level * deviation * np.random.default_rng(seed).standard_normal((*grid, 1), np.float32)
+        )
         return pixels

@@ -125,7 +125,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         alterations = changes(max_zoom)
         sources, kinds = choose_views(codes, len(alterations))
         views = [
-            View(images.items[source], alterations[kind], int(source), self.spatial_dims)
+            View(images.items[source], alterations[kind], self.spatial_dims)
             for source, kind in zip(sources, kinds, strict=True)
         ]
         table = np.vstack([originals, features.transform(views)], dtype=np.float32)

@@ -47,6 +47,10 @@ class SteeredSignatureLearner(ImageTransformer):
         less than this.
     C : float, default=0.02
         The SVMs' cost of errors. Large values converge less readily.
+    compression : float, default=0.8
+        From 0 to 1. In the features, each scale's energies are divided by their length to this
+        power. 0 gives the paper's plain energies, in which a scale's overall strength, repeated
+        for every class and component, drowns what the signatures found.
     {input_parameters}
 
     Attributes
@@ -83,6 +87,7 @@ class SteeredSignatureLearner(ImageTransformer):
     order: int
     tol: float
     C: float
+    compression: float
 
     def __init__(
         self,
@@ -92,6 +97,7 @@ class SteeredSignatureLearner(ImageTransformer):
         tol: float = 0.02,
         *,
         C: float = 0.02,
+        compression: float = 0.8,
         color: str = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
@@ -157,6 +163,7 @@ class SteeredSignatureLearner(ImageTransformer):
         check_integer("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
         check_positive("C", self.C)
+        check_number("compression", self.compression, 0, 1)
 
     def _feature_names(self) -> list[str]:
         return [
@@ -167,7 +174,11 @@ class SteeredSignatureLearner(ImageTransformer):
         ]
 
     def _features(self, batch: Batch) -> np.ndarray:
-        return _energies(self.order, self.n_scales, self.signatures_[:, 0], batch)
+        energies = _energies(self.order, self.n_scales, self.signatures_[:, 0], batch)
+        lengths = np.linalg.norm(energies, axis=-1, keepdims=True)
+        # The floor keeps an empty scale's rounding noise small.
+        floor = 1e-3 * lengths.max(axis=-2, keepdims=True) + 1e-30
+        return energies / (lengths + floor) ** self.compression
 
     def _fit(self, images: Images, y: Any) -> None:
         self.classes_, codes = encode_labels(self, y, len(images))

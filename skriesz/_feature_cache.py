@@ -1,0 +1,91 @@
+"""Remembering each image's features across the folds and candidates of a search."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import joblib
+import numpy as np
+
+from skriesz._cache import ByteCache
+from skriesz._checks import check_integer
+from skriesz._input.batches import Batch
+
+Features = Callable[[Batch], np.ndarray]
+# Shared by all threads, since a search may fit its candidates in any of them.
+_active: list[ByteCache] = []
+
+
+@contextmanager
+def feature_cache(max_bytes: int = 2**30) -> Iterator[None]:
+    """Within this block, compute an image's features once for each transformer.
+
+    Features are looked up by an image's pixels and the transformer's parameters and fitted
+    state, so all folds of a cross-validation share them, test folds too, and so do all
+    candidates that differ only in later steps. Results do not change.
+
+    The cache lives in this process's memory, for all its threads, and ends with the block.
+    For a parallel search, add ``joblib.parallel_config(backend="threading")``.
+
+    Parameters
+    ----------
+    max_bytes : int, default=1 GiB
+        Beyond this, the least recently used features are dropped.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skriesz import RieszCovariance
+    >>> from skriesz.datasets import make_textures
+    >>> model = make_pipeline(RieszCovariance(), KNeighborsClassifier(1))
+    >>> with feature_cache():
+    ...     scores = cross_val_score(model, *make_textures(rotate=True))
+    """
+    check_integer("max_bytes", max_bytes, 1)
+    cache = ByteCache(max_bytes)
+    _active.append(cache)
+    try:
+        yield
+    finally:
+        _active.remove(cache)
+
+
+def remembering(features: Features, transformer: Any) -> Features:
+    """`features`, a method of the fitted `transformer`, through the cache if there is one."""
+    if not _active:
+        return features
+    state = {name: value for name, value in vars(transformer).items() if name[0] != "_"}
+    state["n_jobs"] = state["verbose"] = None
+    return partial(_look_up, features, (type(transformer), joblib.hash(state)))
+
+
+def _look_up(features: Features, owner: tuple[type, str], batch: Batch) -> np.ndarray:
+    try:
+        cache = _active[-1]
+    except IndexError:  # A worker in another process.
+        return features(batch)
+    grid = (
+        owner,
+        batch.pixels.shape[1:],
+        batch.spacing,
+        _digest(batch.inside),
+        _digest(batch.seen),
+    )
+    keys = [(grid, _digest(image)) for image in batch.pixels]
+    rows = [cache.get(key) for key in keys]
+    if missing := [index for index, row in enumerate(rows) if row is None]:
+        for index, row in zip(
+            missing, features(replace(batch, pixels=batch.pixels[missing])), strict=True
+        ):
+            rows[index] = row.copy()  # A view would keep its whole batch in memory.
+            cache.put(keys[index], rows[index])
+    return np.array(rows)
+
+
+def _digest(array: np.ndarray | None) -> bytes | None:
+    return None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).digest()
