@@ -116,11 +116,8 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
     return Images(X)
 
 
-def encode_labels(estimator: BaseEstimator, y: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:
-    """The classes, of which there are at least two, and each image's index among them."""
-    name = type(estimator).__name__
-    if y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+def check_labels(y: Any, n_images: int) -> np.ndarray:
+    """One class label for each image."""
     y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
     if len(y) != n_images:
         raise ValueError(
@@ -129,7 +126,15 @@ def encode_labels(estimator: BaseEstimator, y: Any, n_images: int) -> tuple[np.n
     with warnings.catch_warnings():  # One image a class is no sign of a regression problem.
         warnings.filterwarnings("ignore", "The number of unique classes")
         check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+    return y
+
+
+def encode_labels(estimator: BaseEstimator, y: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, of which there are at least two, and each image's index among them."""
+    name = type(estimator).__name__
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    classes, codes = np.unique(check_labels(y, n_images), return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"{name} needs images of at least 2 classes, but y holds 1 class.")
     return classes, codes
