@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 from skriesz._compile import inlined
 
@@ -97,29 +97,37 @@ for _names in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "f
     _define_operator(*_names)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
 @intrinsic
-def load(_: Any, rows: Any, index: Any) -> Any:
-    """The lanes in a row of a scratch array."""
-
+def _read(_: Any, array: Any, offset: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, arguments), align=4)
+        return builder.load(_pointer(context, builder, signature, arguments), align=4)
 
-    return _LANES(types.float32[:, ::1], types.intp), lower
+    return _LANES(types.Array(types.float32, 2, "C", readonly=True), types.intp), lower
 
 
 @intrinsic
-def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
-    """Write lanes to a row of a scratch array."""
-
+def _write(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
 
     return types.void(types.float32[:, ::1], types.intp, _LANES), lower
+
+
+@register_jitable(forceinline=True)
+def load(rows: np.ndarray, index: int) -> Any:
+    """The lanes in a row of a scratch array."""
+    return _read(rows, index * WIDTH)
+
+
+@register_jitable(forceinline=True)
+def store(rows: np.ndarray, index: int, lanes: Any) -> None:
+    """Write lanes to a row of a scratch array."""
+    _write(rows, index * WIDTH, lanes)
 
 
 @inlined
@@ -135,9 +143,8 @@ def fetch(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
     """Copy one block of each flat map into a row, with zeros past the maps' end."""
     count = min(WIDTH, maps.shape[1] - start)
     for row in range(len(maps)):
-        if count == WIDTH:  # A constant length makes this a plain vector copy.
-            for lane in range(WIDTH):
-                rows[row, lane] = maps[row, np.uintp(start + lane)]
+        if count == WIDTH:
+            store(rows, row, _read(maps, row * maps.shape[1] + start))
         else:
             for lane in range(WIDTH):
                 rows[row, lane] = maps[row, start + lane] if lane < count else 0
@@ -149,8 +156,7 @@ def deposit(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
     count = min(WIDTH, maps.shape[1] - start)
     for row in range(len(maps)):
         if count == WIDTH:
-            for lane in range(WIDTH):
-                maps[row, np.uintp(start + lane)] = rows[row, lane]
+            _write(maps, row * maps.shape[1] + start, load(rows, row))
         else:
             for lane in range(count):
                 maps[row, start + lane] = rows[row, lane]

@@ -9,7 +9,8 @@ from skriesz._base import ImageTransformer
 from skriesz._checks import check_integer
 from skriesz._input.batches import Batch
 from skriesz.riesz._invariants import Invariants, channel_layout
-from skriesz.riesz._moments import cell_moments, moment_features
+from skriesz.riesz._log_covariance import moment_features
+from skriesz.riesz._moments import cell_moments
 from skriesz.riesz._sampling import SampledBatch
 
 _MAX_ORDER = {2: 12, 3: 6}

@@ -1,6 +1,5 @@
-"""Weighted moments of channels over regions, and the features that they give."""
+"""Weighted moments of channels over regions."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,6 @@ from skriesz._compile import inlined, kernel
 # Points gathered at a time, so that all channels stay in the processor's cache.
 _CHUNK = 1024
 _BLOCK = 4
-# A harmonic this far below the strongest is rounding or quantisation noise.
-_ENERGY_FLOOR = 1e-3
-# Added to the covariance's diagonal, which keeps the logarithm finite for tiny regions.
-RIDGE = 5e-3
-# The weights in Euclidean distances that did best in cross-validation.
-ENERGY_WEIGHT, MEAN_WEIGHT = 0.7, 3.0
 
 
 @kernel
@@ -80,73 +73,3 @@ def _add(sums: Any, left: float, right: Any) -> Any:
         sums[2] + left * right[2],
         sums[3] + left * right[3],
     )
-
-
-def moment_features(moments: np.ndarray, norms: np.ndarray, keep_contrast: bool) -> np.ndarray:
-    """Log energies, channel means and the log covariance's upper triangle, for each region.
-
-    `moments` is a stack from `cell_moments`; `norms` is as from `channel_layout`.
-    """
-    # No normalised channel has a variance above 1, so this bounds the eigenvalues.
-    n_squarings = math.ceil(math.log2(len(norms) / RIDGE)) + 2
-    energies, means, powers = _normalise(moments, norms, np.float32(RIDGE), np.float32(len(norms)))
-    # Σ_k (1 − x/b)^(2^k) = log₂(b/x) − 0.33 for x ≪ b: a matrix logarithm from products
-    # alone, several times as fast as from eigenvectors.
-    total, spare = powers.copy(), np.empty_like(powers)
-    for _ in range(n_squarings):
-        powers, spare = np.matmul(powers, powers, out=spare), powers
-        total += powers
-    logarithms = np.log(energies)
-    if not keep_contrast:  # Unlike the image's deviation, this level is blind to shading.
-        logarithms -= logarithms.mean(axis=1, keepdims=True)
-    offset = math.log(len(norms)) - np.euler_gamma + math.log(2) / 2
-    return np.hstack([ENERGY_WEIGHT * logarithms, MEAN_WEIGHT * means, _triangles(total, offset)])
-
-
-@kernel
-def _normalise(
-    moments: np.ndarray, norms: np.ndarray, ridge: float, bound: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean magnitudes; and of the channels divided by their roots, means and I − covariance/bound."""
-    n_regions, n = len(moments), len(norms)
-    own = np.flatnonzero(norms == np.arange(n))
-    energies, means = (
-        np.empty((n_regions, len(own)), np.float32),
-        np.empty((n_regions, n), np.float32),
-    )
-    complements, gains = np.empty((n_regions, n, n), np.float32), np.empty(n, np.float32)
-    for region in range(n_regions):
-        share = np.float32(1 / max(moments[region, n, n], 1e-30))
-        strongest = 0.0
-        for c in own:
-            strongest = max(strongest, moments[region, c, c] * share)
-        floor = _ENERGY_FLOOR * (strongest if strongest > 1e-15 else 1.0)
-        for k, c in enumerate(own):
-            energies[region, k] = moments[region, c, c] * share + floor
-        for c in range(n):
-            gains[c] = 1 / np.sqrt(moments[region, norms[c], norms[c]] * share + floor)
-            means[region, c] = moments[region, c, n] * share * gains[c]
-        for i in range(n):
-            for j in range(i, n):
-                product = moments[region, i, j] * share * gains[i] * gains[j]
-                value = (means[region, i] * means[region, j] - product) / bound
-                complements[region, i, j] = complements[region, j, i] = value
-            complements[region, i, i] += 1 - ridge / bound
-    return energies, means, complements
-
-
-@kernel
-def _triangles(totals: np.ndarray, offset: float) -> np.ndarray:
-    """Upper triangles of offset·I − ln 2·total, with the length of the whole matrices."""
-    n_regions, n, _ = totals.shape
-    triangles = np.empty((n_regions, n * (n + 1) // 2), np.float32)
-    for region in range(n_regions):
-        at = 0
-        for i in range(n):
-            triangles[region, at] = offset - np.log(2) * totals[region, i, i]
-            for j in range(i + 1, n):
-                triangles[region, at + j - i] = (
-                    np.float32(-np.sqrt(2) * np.log(2)) * totals[region, i, j]
-                )
-            at += n - i
-    return triangles

@@ -45,17 +45,27 @@ def tensor_aligned_energies(sampled: SampledBatch, order: int, level: float) -> 
 
 
 def _structure_tensors(sampled: SampledBatch, level: float) -> np.ndarray:
-    """Upper triangles, averaged over a Gaussian of half the scale's wavelength."""
-    gradients = sampled.responses(1, level)[:, ::-1]  # In the order of the axes.
-    gradients /= np.maximum(np.abs(gradients).max(axis=(1, 2), keepdims=True), 1e-30)
-    rows, columns = np.triu_indices(3)
-    products = (gradients[:, rows] * gradients[:, columns]).reshape(-1, *sampled.grid)
+    """Upper triangles of g·gᵀ + H·H, averaged over a Gaussian of half the scale's wavelength.
+
+    The first-order responses g and the second-order ones H are a quarter period apart. Alone,
+    g·gᵀ would ripple at twice a wave's frequency, which the sample points alias.
+    """
+    responses = np.concatenate([sampled.responses(1, level), sampled.responses(2, level)], axis=1)
+    responses /= np.maximum(np.abs(responses).max(axis=(1, 2), keepdims=True), 1e-30)
+    responses[:, 3:] /= normalisers(2, 3)[:, None].astype(np.float32)
+    # For each axis, the responses that are derivatives along it: of order 1, then its row of H.
+    along = (2, 8, 7, 6), (1, 7, 5, 4), (0, 6, 4, 3)
+    products = np.zeros((len(responses), 6, responses.shape[-1]), np.float32)
+    for entry, (first, second) in enumerate(itertools.combinations_with_replacement(along, 2)):
+        for i, j in zip(first, second, strict=True):
+            products[:, entry] += responses[:, i] * responses[:, j]
+    products = products.reshape(-1, *sampled.grid)
     spectra = fft.rfftn(products, axes=(1, 2, 3))
     cycles = np.ix_(*map(fft.fftfreq, sampled.grid[:2]), fft.rfftfreq(sampled.grid[2]))
     for axis, cell in zip(cycles, sampled.cell, strict=True):
         exponent = 2 * (np.pi * axis * 2**level / cell) ** 2
         spectra *= np.exp(-np.minimum(exponent, 20)).astype(np.float32)
-    return fft.irfftn(spectra, sampled.grid, axes=(1, 2, 3)).reshape(len(gradients), 6, -1)
+    return fft.irfftn(spectra, sampled.grid, axes=(1, 2, 3)).reshape(len(responses), 6, -1)
 
 
 @memoize

@@ -14,7 +14,8 @@ from scipy import fft
 from skriesz._input.scans import Sample
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._invariants import channel_layout
-from skriesz.riesz._moments import cell_moments, moment_features
+from skriesz.riesz._log_covariance import moment_features
+from skriesz.riesz._moments import cell_moments
 from skriesz.riesz._sampling import SampledBatch, sample_grid
 
 # Pixels of the resolution. Larger tiles waste less on margins, but leave the processor's cache.

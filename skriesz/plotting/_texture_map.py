@@ -1,0 +1,74 @@
+"""A texture map over its image."""
+
+from typing import Any
+
+import numpy as np
+
+from skriesz._checks import import_extra
+from skriesz._input.batches import Preparation
+from skriesz.classifier._texture_map import TextureMap
+from skriesz.plotting._axes import get_axes
+
+_MOST_PIXELS_A_SIDE = 2000
+
+
+def plot_texture_map(
+    texture_map: TextureMap, image: Any = None, *, alpha: float = 0.45, ax: Any = None
+) -> Any:
+    """Colour each part of an image by its class, with a legend.
+
+    Parameters
+    ----------
+    texture_map : TextureMap
+        From `TextureClassifier.predict_map`.
+    image : array, PIL image or path, optional
+        The image that it was made from, to show underneath.
+    alpha : float, default=0.45
+        The colours' opacity over the image.
+    ax : Axes, optional
+        By default a new figure's.
+
+    Returns
+    -------
+    Axes
+    """
+    matplotlib = import_extra("matplotlib", "plot")
+    ax, (height, width) = get_axes(ax), texture_map.image_shape
+    if image is not None:
+        grey = Preparation().whole_image(image).pixels[0]
+        if grey.shape != (height, width):
+            raise ValueError(
+                f"The map is of an image of shape {(height, width)}, not {grey.shape}."
+            )
+        step = -(-max(height, width) // _MOST_PIXELS_A_SIDE)
+        ax.imshow(grey[::step, ::step], cmap="gray", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+
+    # Each window colours the stride around its centre, and the outer ones reach the edges.
+    bounds = [
+        np.r_[0, (window - stride) // 2 + stride * np.arange(1, count), size] - 0.5
+        for size, window, stride, count in zip(
+            (height, width),
+            texture_map.window,
+            texture_map.stride,
+            texture_map.labels.shape,
+            strict=True,
+        )
+    ]
+    n_classes = len(texture_map.classes)
+    palette = matplotlib.colormaps["tab10" if n_classes <= 10 else "turbo"]
+    colours = palette(np.arange(n_classes) if n_classes <= 10 else np.linspace(0, 1, n_classes))
+    codes = texture_map.probabilities.argmax(axis=-1)
+    shown = np.ma.masked_array(codes, np.ma.getmask(texture_map.labels))
+    ax.pcolormesh(
+        *bounds[::-1], shown, cmap=matplotlib.colors.ListedColormap(colours),
+        vmin=-0.5, vmax=n_classes - 0.5, alpha=1 if image is None else alpha,
+    )  # fmt: skip
+    keys = [
+        matplotlib.patches.Patch(color=colours[code], label=str(texture_map.classes[code]))
+        for code in np.unique(shown.compressed())
+    ]
+    ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.set(
+        xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect="equal", xticks=[], yticks=[]
+    )
+    return ax
