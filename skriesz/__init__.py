@@ -5,6 +5,17 @@ from skriesz._input.scans import Scan, with_regions
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap
+from skriesz.curvelet._densities import KDEFeatures
+from skriesz.curvelet._moments import CurveletPOFeatures
+from skriesz.curvelet._transform import curvelet_transform, inverse_curvelet_transform
+from skriesz.metrics import (
+    SymmetricKLDistances,
+    mean_average_precision,
+    pairwise_symmetric_kl,
+    retrieval_precision_recall,
+    symmetric_kl,
+)
+from skriesz.retrieval import TextureRetriever
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._filterbank import RieszFilterbank
 from skriesz.riesz._harmonics import steering_matrix
@@ -15,16 +26,26 @@ from skriesz.riesz._transform import riesz_transform
 __version__ = "0.1.0"
 
 __all__ = [
+    "CurveletPOFeatures",
+    "KDEFeatures",
     "KernelRidgeClassifier",
     "RieszCovariance",
     "RieszFilterbank",
     "Scan",
     "SteeredSignatureLearner",
+    "SymmetricKLDistances",
     "TextureClassifier",
     "TextureMap",
+    "TextureRetriever",
+    "curvelet_transform",
     "dominant_angle",
     "feature_cache",
+    "inverse_curvelet_transform",
+    "mean_average_precision",
+    "pairwise_symmetric_kl",
+    "retrieval_precision_recall",
     "riesz_transform",
     "steering_matrix",
+    "symmetric_kl",
     "with_regions",
 ]

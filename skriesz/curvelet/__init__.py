@@ -1,0 +1,1 @@
+"""Curvelets: the frequency tiling, the transform by wrapping, alignment, and features."""

@@ -1,0 +1,137 @@
+"""Magnitudes of a batch's aligned curvelet bands, and the weights that pool them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from skriesz._compile import kernel
+from skriesz._fourier import remove_seams
+from skriesz._input.batches import Batch
+from skriesz.curvelet._alignment import principal_direction, principal_wedge
+from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale
+from skriesz.curvelet._wrapping import Spectra
+
+
+@dataclass(frozen=True)
+class Bands:
+    """One scale of a batch.
+
+    Attributes
+    ----------
+    magnitudes : float32 array of shape (n_images, n_wedges, n_cells)
+        Of the filtered images, on one grid for all wedges.
+    weights : float32 array of shape (n_cells,)
+        Each cell's part in the statistics, in any unit.
+    gain : float
+        Gives `magnitudes` the unit in which white noise of deviation 1 has a mean square of 1.
+    direction : array of shape (n_images,), or None
+        What the wedges were aligned to, in half turns.
+    """
+
+    magnitudes: np.ndarray
+    weights: np.ndarray
+    gain: float
+    direction: np.ndarray | None
+
+
+def aligned_bands(batch: Batch, scales: Sequence[Scale], align: str | None) -> Iterator[Bands]:
+    """Yield the scales from coarse to fine, each with its principal wedge first."""
+    spectra, n_images = _spectra(batch.pixels, batch), len(batch.pixels)
+    common = region_direction(batch, scales, spectra) if align == "global" else None
+    for scale in scales:
+        grid = sampling_grid(scale, spectra.shape, batch.spacing)
+        if scale.is_directional:
+            # Wedge 0 is centred on the direction, where an error in it matters least.
+            first = np.zeros(n_images) if common is None else common * scale.n_wedges - 0.5
+            values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
+        else:
+            values = spectra.isotropic_band(scale, grid, "forward", HIGHEST_FREQUENCY)
+        magnitudes = np.abs(values).reshape(n_images, scale.n_wedges, -1)
+        del values
+        weights = _pool(magnitudes, batch, grid)
+        direction = common if scale.is_directional else None
+        if scale.is_directional and align in ("energy", "per_scale"):
+            principal, direction = principal_wedge(magnitudes, weights, align)
+            order = (principal[:, None] + np.arange(scale.n_wedges)) % scale.n_wedges
+            magnitudes = magnitudes[np.arange(n_images)[:, None], order]
+        n_shares = 2 * scale.n_wedges if scale.is_directional else 1
+        yield Bands(magnitudes, weights, math.sqrt(n_shares / scale.area), direction)
+
+
+def region_direction(
+    batch: Batch, scales: Sequence[Scale], spectra: Spectra | None = None
+) -> np.ndarray:
+    """The principal direction of the region alone, even if the filters see its surroundings."""
+    if spectra is None or batch.seen is not batch.inside:
+        spectra = _region_spectra(batch)
+    return principal_direction(spectra, scales)
+
+
+def typical_magnitudes(batch: Batch, scales: Sequence[Scale]) -> np.ndarray:
+    """Each scale's root mean square, from the spectrum alone, in the unit of `Bands.gain`."""
+    spectra = _region_spectra(batch)
+    share = 1 if batch.inside is None else batch.inside.mean()
+    powers = [2 * spectra.power_by_direction(s, 4).sum(axis=1) / (share * s.area) for s in scales]
+    return np.sqrt(np.column_stack(powers))
+
+
+def sampling_grid(scale: Scale, shape: Sequence[int], spacing: Sequence[float]) -> list[int]:
+    """A fast grid with about one sample for each independent coefficient.
+
+    Statistics need no inverse, so a wedge may wrap onto itself: that only leaves out samples.
+    One grid then serves every wedge at any angle.
+    """
+    if scale.is_directional:
+        density = 4 * scale.outer / math.sqrt(scale.n_wedges)
+    else:
+        density = 2 * min(2 * scale.outer, HIGHEST_FREQUENCY)
+    return [
+        fft.next_fast_len(math.ceil(n * min(size * density, 1)), real=True)
+        for n, size in zip(shape, spacing, strict=True)
+    ]
+
+
+def _spectra(pixels: np.ndarray, batch: Batch) -> Spectra:
+    values = fft.rfft2(pixels, norm="forward")
+    remove_seams(values, pixels)
+    return Spectra(values, pixels.shape[1:], batch.spacing)
+
+
+def _region_spectra(batch: Batch) -> Spectra:
+    return _spectra(batch.pixels if batch.inside is None else batch.pixels * batch.inside, batch)
+
+
+def _pool(magnitudes: np.ndarray, batch: Batch, grid: Sequence[int]) -> np.ndarray:
+    """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
+    if batch.inside is None:
+        return np.ones(math.prod(grid), np.float32)
+    weights = _cell_shares(batch.inside, *grid)
+    if batch.seen is not None:
+        seen = weights if batch.seen is batch.inside else _cell_shares(batch.seen, *grid)
+        coverage = np.maximum(ndimage.uniform_filter(seen, 3, mode="wrap"), 1e-3)
+        magnitudes /= np.sqrt(coverage).ravel()
+        weights = weights * coverage
+    return (weights / weights.max()).ravel()
+
+
+def _cell_shares(region: np.ndarray, n_rows: int, n_columns: int) -> np.ndarray:
+    """The share of each cell of a grid that lies in `region`, by exact overlap."""
+    return _row_shares(_row_shares(region, n_rows).T.copy(), n_columns).T.copy()
+
+
+@kernel
+def _row_shares(values: np.ndarray, n_cells: int) -> np.ndarray:
+    size = len(values)
+    shares = np.zeros((n_cells, values.shape[1]), np.float32)
+    for cell in range(n_cells):
+        start, stop = cell * size, (cell + 1) * size
+        for row in range(start // n_cells, (stop - 1) // n_cells + 1):
+            overlap = np.float32(
+                (min(stop, (row + 1) * n_cells) - max(start, row * n_cells)) / size
+            )
+            for column in range(values.shape[1]):
+                shares[cell, column] += overlap * np.float32(values[row, column])
+    return shares

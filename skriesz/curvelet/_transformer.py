@@ -1,0 +1,117 @@
+"""What the curvelet transformers share: the tiling, alignment and cyclic shifts."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from skriesz._base import ImageTransformer
+from skriesz._checks import check_option
+from skriesz._input.batches import Batch
+from skriesz.curvelet._alignment import ALIGNMENTS
+from skriesz.curvelet._bands import Bands, aligned_bands, region_direction
+from skriesz.curvelet._filters import (
+    Scale,
+    check_tiling,
+    tiling,
+    to_degrees,
+    useful_curvelet_scales,
+)
+
+_CURVELET_PARAMETERS = """\
+n_scales : int, default=5
+    Number of scales, from 2 to 12, counting the isotropic coarsest and finest.
+n_angles : int, default=16
+    Wedges around the whole circle at the second scale: a multiple of 4, at least 8. They
+    double at the third scale, and at every second one from there. Half of them are kept.
+wedges : {"polar", "cartesian"}, default="polar"
+    Rings cut at even angles, or the paper's concentric squares cut at even slopes.
+align : {"global", "per_scale", "energy"} or None, default="global"
+    "global" turns all wedges to one angle of highest cross energy, finer than a wedge.
+    "per_scale", the paper's method, starts each scale at its two adjacent wedges of highest
+    cross energy, and "energy" at its wedge of highest energy. None keeps the image's axes."""
+
+
+class CurveletTransformer(ImageTransformer):
+    """Features that are a fixed number of values for each band, from coarse to fine."""
+
+    n_angles: int
+    wedges: str
+    align: str | None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__doc__:
+            cls.__doc__ = cls.__doc__.replace("{curvelet_parameters}", _CURVELET_PARAMETERS)
+
+    def principal_orientation(self, X: Any) -> np.ndarray:
+        """Find the angles to which images are aligned.
+
+        An angle is that in which the dominant waves travel, across their stripes. It counts
+        counter-clockwise from the x axis of the displayed image, so upright stripes are at 0°,
+        and turning an image with `scipy.ndimage.rotate` adds to it.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+
+        Returns
+        -------
+        array of shape (n_images,) or (n_images, n_scales - 2)
+            Degrees in [0, 180): one for each scale with wedges if `align` is "per_scale" or
+            "energy", and otherwise the global one. With ``color="channels"``, an axis of the
+            three channels follows the first.
+        """
+        angles = self._map(self._orientations, self._fitted_images(X))
+        channels = (3,) if self.color == "channels" else ()
+        scales = (self.n_scales - 2,) if self.align in ("per_scale", "energy") else ()
+        return angles.reshape(len(angles), *channels, *scales)
+
+    def _orientations(self, batch: Batch) -> np.ndarray:
+        if self.align in ("per_scale", "energy"):
+            found = [bands.direction for bands in self._bands(batch) if bands.direction is not None]
+        else:
+            found = [region_direction(batch, self._scales)]
+        directions = np.reshape(found, (len(found), len(batch.pixels))).T
+        return to_degrees(directions, self.wedges == "polar") % 180
+
+    @property
+    def _scales(self) -> list[Scale]:
+        return tiling(self.n_scales, self.n_angles, self.wedges)
+
+    def _bands(self, batch: Batch) -> Iterator[Bands]:
+        return aligned_bands(batch, self._scales, self.align)
+
+    def _band_names(self) -> list[str]:
+        return [
+            f"scale{index}_wedge{wedge}" if scale.is_directional else f"scale{index}"
+            for index, scale in enumerate(self._scales)
+            for wedge in range(scale.n_wedges)
+        ]
+
+    def _check_parameters(self) -> None:
+        check_tiling(self.n_scales, self.n_angles, self.wedges)
+        check_option("align", self.align, ALIGNMENTS)
+        super()._check_parameters()
+
+    def _useful_scales(self, extent: float) -> int:
+        return useful_curvelet_scales(extent)
+
+    @property
+    def _n_shifts(self) -> int:
+        """The number of cyclic shifts in half a turn."""
+        return max(scale.n_wedges for scale in self._scales)
+
+    def _shifted(self, features: np.ndarray, half_turns: float) -> np.ndarray:
+        """The features as if the wedges started so much further on; between two, their blend."""
+        counts = [scale.n_wedges for scale in self._scales]
+        n_channels = 3 if self.color == "channels" else 1
+        bands = features.reshape(len(features), n_channels, sum(counts), -1)
+        parts = []
+        for part in np.split(bands, np.cumsum(counts)[:-1], axis=2):
+            fraction, whole = math.modf(half_turns * part.shape[2])
+            near = np.roll(part, -int(whole), axis=2)
+            parts.append(near + fraction * (np.roll(near, -1, axis=2) - near) if fraction else near)
+        return np.concatenate(parts, axis=2).reshape(features.shape)

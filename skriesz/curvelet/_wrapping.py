@@ -1,0 +1,230 @@
+"""Windowed pieces of half spectra, wrapped onto small grids, and the adjoint of that.
+
+An inverse FFT of a wrapped piece samples the filtered image at the centres of the grid's
+cells. Windows are computed as they are applied, so that they can be turned by any angle and
+a new image size costs nothing.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from skriesz._compile import inlined, kernel
+from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale, directions
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """Half spectra, of shape (n_images, height, width // 2 + 1), and the images' grid."""
+
+    values: np.ndarray
+    shape: tuple[int, ...]
+    spacing: tuple[float, ...] = (1.0, 1.0)
+
+    def isotropic_band(
+        self, scale: Scale, grid: Sequence[int], norm: str, limit: float = math.inf
+    ) -> np.ndarray:
+        """Real coefficients of shape (n_images, *grid), from the frequencies below `limit`."""
+        piece = np.zeros((len(self.values), grid[0], grid[1] // 2 + 1), self.values.dtype)
+        _move_ring(self.values, piece, *self._geometry(scale, grid, limit), False)
+        return fft.irfft2(piece, grid, norm=norm, overwrite_x=True)
+
+    def add_isotropic_band(self, scale: Scale, band: np.ndarray) -> None:
+        """Add the adjoint of the orthonormal `isotropic_band`."""
+        piece = fft.rfft2(band, norm="ortho")
+        _move_ring(self.values, piece, *self._geometry(scale, band.shape[1:]), True)
+
+    def wedges(
+        self, scale: Scale, grid: Sequence[int], norm: str, first: np.ndarray, count: int
+    ) -> np.ndarray:
+        """Complex coefficients of shape (n_images, count, *grid).
+
+        Each image's wedges start at its number in `first`, which need not be whole.
+        """
+        pieces = np.zeros((len(self.values), count, *grid), self.values.dtype)
+        self._move_wedges(scale, pieces, first, adjoint=False)
+        return fft.ifft2(pieces, norm=norm, overwrite_x=True)
+
+    def add_wedges(self, scale: Scale, wedges: np.ndarray, first: np.ndarray) -> None:
+        """Add the adjoint of the orthonormal `wedges`."""
+        self._move_wedges(scale, fft.fft2(wedges, norm="ortho"), first, adjoint=True)
+
+    def power_by_direction(self, scale: Scale, n_directions: int) -> np.ndarray:
+        """A scale's power, of shape (n_images, n_directions), binned over half the circle."""
+        power = np.zeros((len(self.values), n_directions))
+        geometry = self._geometry(scale, self.shape, HIGHEST_FREQUENCY)
+        _bin_power(self.values, power, self._directions(scale), *geometry[:3])
+        return power
+
+    def _move_wedges(
+        self, scale: Scale, pieces: np.ndarray, first: np.ndarray, *, adjoint: bool
+    ) -> None:
+        geometry = self._geometry(scale, pieces.shape[2:])
+        angles = self._directions(scale)
+        _move_wedges(self.values, pieces, angles, first, scale.n_wedges, *geometry, adjoint)
+
+    def _directions(self, scale: Scale) -> np.ndarray:
+        return directions(self.shape, self.spacing, scale.polar, self.values.real.dtype)
+
+    def _geometry(self, scale: Scale, grid: Sequence[int], limit: float = math.inf) -> tuple:
+        """A ring, the frequency steps, the last indices in the ring, and the sample shifts."""
+        (height, width), reach = self.shape, min(2 * scale.outer, limit)
+        tall, wide = height * self.spacing[0], width * self.spacing[1]
+        if reach == math.inf:
+            last = height // 2, width // 2
+        else:  # The Nyquist frequency has no sign, so it stays on the image's own grid.
+            last = (
+                min(math.ceil(reach * tall) - 1, (height - 1) // 2),
+                min(math.ceil(reach * wide) - 1, (width - 1) // 2),
+            )
+        shifts = math.pi * (1 / grid[0] - 1 / height), math.pi * (1 / grid[1] - 1 / width)
+        return (scale.inner, scale.outer, reach, scale.polar), (1 / tall, 1 / wide), last, shifts
+
+
+@inlined
+def smooth_step(x: float) -> float:
+    """A squared window's rise over 0 to 1; its neighbour's fall is 1 minus this."""
+    x = min(max(x, 0.0), 1.0)
+    return min(x * x * (3 - 2 * x), 1.0)
+
+
+@kernel
+def _ring_row(ring: tuple, up: float, step: float, squares: np.ndarray) -> None:
+    """The squared radial window along one row of the half spectrum."""
+    inner, outer, reach, polar = ring
+    for column in range(len(squares)):
+        right = column * step
+        radius = math.sqrt(up * up + right * right) if polar else max(abs(up), right)
+        rise = smooth_step(radius / inner - 1) if inner > 0 else 1.0
+        square = rise * (1 - smooth_step(radius / outer - 1))
+        squares[column] = square if radius < reach - 1e-12 else 0.0
+
+
+@kernel
+def _phases(shift: float, count: int) -> np.ndarray:
+    phases = np.empty(count, np.complex128)
+    for k in range(count):
+        phases[k] = complex(math.cos(shift * k), math.sin(shift * k))
+    return phases
+
+
+@kernel
+def _move_ring(
+    spectra: np.ndarray,
+    pieces: np.ndarray,
+    ring: tuple,
+    steps: tuple,
+    last: tuple,
+    shifts: tuple,
+    adjoint: bool,
+) -> None:
+    height = spectra.shape[1]
+    phases = _phases(shifts[1], last[1] + 1)
+    squares, weights = np.empty(len(phases)), np.empty(len(phases), spectra.dtype)
+    for row in range(-last[0], min(last[0], (height - 1) // 2) + 1):
+        _ring_row(ring, row * steps[0], steps[1], squares)
+        phase = complex(math.cos(shifts[0] * row), math.sin(shifts[0] * row))
+        for column in range(len(weights)):
+            weights[column] = math.sqrt(squares[column]) * phase * phases[column]
+        for image in range(len(spectra)):
+            line, piece = spectra[image, row], pieces[image, row]
+            if adjoint:
+                for column in range(len(weights)):
+                    line[column] += piece[column] * weights[column].conjugate()
+            else:
+                for column in range(len(weights)):
+                    piece[column] = line[column] * weights[column]
+
+
+@kernel
+def _move_wedges(
+    spectra: np.ndarray,
+    pieces: np.ndarray,
+    angles: np.ndarray,
+    first: np.ndarray,
+    n_wedges: int,
+    ring: tuple,
+    steps: tuple,
+    last: tuple,
+    shifts: tuple,
+    adjoint: bool,
+) -> None:
+    _, count, n_rows, n_columns = pieces.shape
+    phases = _phases(shifts[1], last[1] + 1)
+    squares = np.empty(len(phases))
+    # Wedges are numbered on past a full circle, so that no position needs a division.
+    # A frequency in the far half of the circle goes, conjugated, to the opposite wedge.
+    slots, opposite = np.empty(6 * n_wedges, np.uintp), np.empty(6 * n_wedges, np.uintp)
+    for number in range(len(slots)):
+        slots[number], opposite[number] = number % n_wedges, number // n_wedges % 2
+    rows, columns = np.empty(2, np.uintp), np.empty((len(phases), 2), np.uintp)
+    for column in range(len(phases)):
+        columns[column, 0], columns[column, 1] = column % n_columns, -column % n_columns
+    for row in range(-last[0], last[0] + 1):
+        _ring_row(ring, row * steps[0], steps[1], squares)
+        if row >= 0:  # The first column holds each of its frequencies twice.
+            squares[0] = 0
+        rows[0], rows[1] = row % n_rows, -row % n_rows
+        phase = complex(math.cos(shifts[0] * row), math.sin(shifts[0] * row))
+        wedges_up = float(n_wedges if row < 0 else -n_wedges)  # Rows count downward.
+        row_angles = angles[abs(row)]
+        for image in range(len(spectra)):
+            line, piece = spectra[image, row], pieces[image]
+            origin = 4 * n_wedges - 0.5 - first[image] % (2 * n_wedges)
+            for column in range(len(phases)):
+                square = squares[column]
+                if square <= 0:
+                    continue
+                position = origin + wedges_up * row_angles[column]
+                number = int(position)
+                share = smooth_step(position - number)
+                shift = phase * phases[column]
+                value = line[column] * shift
+                for side in range(2):
+                    slot, flip = slots[np.uintp(number + side)], opposite[np.uintp(number + side)]
+                    if slot >= count:
+                        continue
+                    real = math.sqrt(square * (share if side else 1 - share))
+                    imag = -real if flip else real
+                    cell = slot, rows[flip], columns[column, flip]
+                    if adjoint:
+                        back = complex(piece[cell].real * real, piece[cell].imag * imag)
+                        line[column] += back * shift.conjugate()
+                    else:
+                        piece[cell] += complex(value.real * real, value.imag * imag)
+            if adjoint and row < 0 and squares[0] > 0:
+                spectra[image, -row, 0] = line[0].conjugate()
+
+
+@kernel
+def _bin_power(
+    spectra: np.ndarray,
+    power: np.ndarray,
+    angles: np.ndarray,
+    ring: tuple,
+    steps: tuple,
+    last: tuple,
+) -> None:
+    n_directions = power.shape[1]
+    squares = np.empty(last[1] + 1)
+    for row in range(-last[0], last[0] + 1):
+        _ring_row(ring, row * steps[0], steps[1], squares)
+        if row >= 0:
+            squares[0] = 0
+        origin, bins_up = (0, n_directions) if row < 0 else (n_directions, -n_directions)
+        row_angles = angles[abs(row)]
+        for image in range(len(spectra)):
+            line, bins = spectra[image, row], power[image]
+            for column in range(len(squares)):
+                if squares[column] <= 0:
+                    continue
+                real, imag = np.float64(line[column].real), np.float64(line[column].imag)
+                value = squares[column] * (real * real + imag * imag)
+                position = origin + bins_up * np.float64(row_angles[column])
+                below = min(int(position), n_directions - 1)
+                above = below + 1 if below + 1 < n_directions else 0
+                bins[np.uintp(below)] += value * (1 + below - position)
+                bins[np.uintp(above)] += value * (position - below)

@@ -1,0 +1,102 @@
+"""Pictures of a retrieval's results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skriesz._input.batches import luminance
+from skriesz._input.scans import load_sample
+from skriesz.plotting._axes import get_axes, get_grid
+
+
+def plot_precision_recall(
+    precision: Any, recall: Any, *, label: str | None = None, ax: Any = None
+) -> Any:
+    """Draw a retrieval's precision against its recall.
+
+    Parameters
+    ----------
+    precision, recall : array of shape (n_neighbors,)
+        As `skriesz.retrieval_precision_recall` returns them.
+    label : str, optional
+        The curve's name in the legend.
+    ax : matplotlib Axes, optional
+        The axes to draw on; pass the same again to compare curves.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    ax = get_axes(ax)
+    ax.plot(recall, precision, label=label)
+    ax.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    if label is not None:
+        ax.legend(loc="lower left")
+    return ax
+
+
+def plot_matches(
+    queries: Sequence[Any],
+    images: Sequence[Any],
+    distances: Any,
+    neighbors: Any,
+    *,
+    names: Sequence[Any] | None = None,
+    ax: Any = None,
+) -> np.ndarray:
+    """Show each query in a row, beside its matches and their distances.
+
+    Parameters
+    ----------
+    queries : sequence of 2-D images
+        As given to `TextureRetriever.kneighbors`.
+    images : sequence of 2-D images
+        The indexed images, in the order in which they were added. Only matches are read.
+    distances, neighbors : array of shape (n_queries, n_neighbors)
+        As `TextureRetriever.kneighbors` returns them.
+    names : sequence, optional
+        A caption for each indexed image, such as its label.
+    ax : matplotlib Axes, or array of them of shape (n_queries, 1 + n_neighbors), optional
+        Where to draw.
+
+    Returns
+    -------
+    array of matplotlib Axes, of shape (n_queries, 1 + n_neighbors)
+    """
+    distances, neighbors = np.asarray(distances), np.asarray(neighbors)
+    # Lists are indexed by position, which a pandas Series is not.
+    queries, images = list(queries), list(images)
+    if (
+        neighbors.ndim != 2
+        or neighbors.dtype.kind not in "iu"
+        or distances.shape != neighbors.shape
+        or len(queries) != len(neighbors)
+    ):
+        raise ValueError(
+            "Pass a list of queries, the indexed images, and the distances and neighbors that "
+            "kneighbors returned for those queries. For one query, pass [query]."
+        )
+    captions = [f"#{k}" for k in range(len(images))] if names is None else list(names)
+    if neighbors.max() >= len(images) or len(captions) != len(images):
+        raise ValueError("images and names must each hold one entry for every indexed image.")
+    axes = get_grid(ax, len(queries), 1 + neighbors.shape[1], size=1.8)
+    for row, query in enumerate(queries):
+        _show(axes[row, 0], query, f"Query {row}", "Query")
+        for cell, distance, k in zip(axes[row, 1:], distances[row], neighbors[row], strict=True):
+            _show(cell, images[k], int(k), f"{captions[k]}\n{distance:.3g}")
+    return axes
+
+
+def _show(ax: Any, image: Any, name: int | str, title: str) -> None:
+    sample = load_sample(image, name, 2)
+    pixels = sample.pixels.reshape(*sample.pixels.shape[:2], -1)
+    if pixels.shape[-1] >= 3 and pixels.dtype == np.uint8 and sample.inside is None:
+        shown: Any = pixels[..., :3]
+    else:
+        grey = luminance(pixels) if pixels.shape[-1] >= 3 else pixels[..., 0]
+        shown = np.ma.masked_array(grey, False if sample.inside is None else ~sample.inside, float)
+    rows, columns = sample.spacing or (1, 1)
+    ax.imshow(shown, cmap="gray", aspect=rows / columns)
+    ax.set_title(title, fontsize="small")
+    ax.set_axis_off()

@@ -1,0 +1,272 @@
+"""Search by example among indexed textures."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
+
+from skriesz._base import ImageEstimator
+from skriesz._checks import check_integer, check_option, check_output_size
+from skriesz._input.collection import check_labels
+from skriesz._search import (
+    active_steps,
+    as_table,
+    can_shift,
+    distances_between,
+    make_queries,
+    nearest,
+)
+from skriesz.curvelet._densities import KDEFeatures
+from skriesz.metrics import symmetric_kl
+from skriesz.riesz._covariance import RieszCovariance
+
+
+class TextureRetriever(ClassifierMixin, BaseEstimator):
+    """Index images, find those nearest to a query, and classify by them.
+
+    The search is exact, and runs in chunks, so its memory does not grow with the index.
+
+    Parameters
+    ----------
+    features : transformer, optional
+        From images to a table: any of this package's, or a Pipeline or FeatureUnion of them.
+        Options for colour, masks, spacing and volumes are set on it. By default
+        `RieszCovariance`, or `KDEFeatures` if `search_rotations` or `metric` calls for it.
+    metric : str or callable, default="auto"
+        "symmetric_kl", or a metric of `sklearn.metrics.pairwise_distances`. "auto" is the
+        divergence if the features are densities from `KDEFeatures`, and otherwise "euclidean".
+    search_rotations : bool, default=False
+        Take the smallest distance over the cyclic shifts of the query's curvelet wedges, which
+        makes up for a wrong principal orientation. By default there are 16, and the search
+        takes that many times as long.
+    n_neighbors : int, default=1
+        How many neighbours vote in `predict`, and how many `kneighbors` returns by default.
+    n_jobs : int, optional
+        Number of threads, or of workers in another joblib backend. -1 means all cores. `fit`
+        passes it on to the image transformers that have none of their own.
+    verbose : int, default=0
+        If positive, show progress bars.
+
+    Attributes
+    ----------
+    features_ : transformer
+        The fitted copy of `features`.
+    metric_ : str or callable
+        The metric in use.
+    index_ : array of shape (n_indexed, n_features)
+        The features of the indexed images, in the order in which they were added.
+    labels_ : array of shape (n_indexed,), or None
+        Their labels, if they have any.
+    classes_ : array of shape (n_classes,), or None
+        The distinct labels.
+
+    Examples
+    --------
+    >>> from skriesz.datasets import make_textures
+    >>> images, labels = make_textures(n_classes=2, n_per_class=3)
+    >>> distances, neighbors = TextureRetriever().fit(images).kneighbors(images[:1], 3)
+    >>> neighbors.shape
+    (1, 3)
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        metric: Any = "auto",
+        search_rotations: bool = False,
+        *,
+        n_neighbors: int = 1,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.features = features
+        self.metric = metric
+        self.search_rotations = search_rotations
+        self.n_neighbors = n_neighbors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the features to the images, and make them the index.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+        y : array of shape (n_images,), optional
+            Labels, which only `predict` and `score` need.
+
+        Returns
+        -------
+        self
+        """
+        features = self._new_features()
+        self._check_search(features)
+        index = as_table(features.fit_transform(_reusable(X), y))
+        labels = None if y is None else check_labels(y, len(index)).copy()
+        metric = "symmetric_kl" if self.metric is symmetric_kl else self.metric
+        if metric == "auto":
+            metric = "symmetric_kl" if _gives_densities(features) else "euclidean"
+        if index.ndim != 2 or metric == "precomputed":
+            raise ValueError(
+                "features must turn images into a table, such as KDEFeatures() does, and metric "
+                "must compare its rows."
+            )
+        distances_between(index[:1], index[:64], metric)  # A wrong metric fails here, not later.
+        self.features_, self.metric_ = features, metric
+        self._set_index(index, labels)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+        """Add images to the end of the index. The features stay as the first call fitted them.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+        y : array of shape (n_images,), optional
+            Labels, if and only if the indexed images have them. New classes are welcome.
+        classes : ignored
+            Present for scikit-learn's conventions.
+
+        Returns
+        -------
+        self
+        """
+        if not hasattr(self, "index_"):
+            return self.fit(X, y)
+        if (y is None) != (self.labels_ is None):
+            state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
+            raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
+        added, labels = as_table(self.features_.transform(_reusable(X))), None
+        if self.labels_ is not None:
+            labels = check_labels(y, len(added))
+            unique_labels(self.classes_[:1], labels[:1])  # Refuses to mix text and numbers.
+            labels = np.concatenate([self.labels_, labels])
+        self._set_index(np.vstack([self.index_, added]), labels)
+        return self
+
+    def kneighbors(
+        self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Find the indexed images nearest to each query.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+        n_neighbors : int, optional
+            How many to return, if not the estimator's `n_neighbors`.
+        return_distance : bool, default=True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        distances : array of shape (n_queries, n_neighbors)
+            Ascending. Only with `return_distance`.
+        neighbors : int array of shape (n_queries, n_neighbors)
+            Positions in the index.
+        """
+        check_is_fitted(self, "index_")
+        self._check_search(self.features_)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        check_integer("n_neighbors", k, 1)
+        if k > len(self.index_):
+            raise ValueError(
+                f"n_neighbors={k}, but only {len(self.index_)} images are indexed. Ask for fewer."
+            )
+        queries = make_queries(self.features_, _reusable(X), self.search_rotations)
+        check_output_size((2, queries.n_queries, k), float, "Ask for fewer queries or neighbours.")
+        title = type(self).__name__ if self.verbose else None
+        found = nearest(queries, self.index_, self.metric_, k, self.n_jobs, title)
+        return found if return_distance else found[1]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Give each image the commonest label of its neighbours; in a tie, the nearest.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+
+        Returns
+        -------
+        array of shape (n_queries,)
+        """
+        check_is_fitted(self, "index_")
+        if self.labels_ is None:
+            raise ValueError(
+                "The indexed images have no labels. Pass y to fit, or use kneighbors instead."
+            )
+        labels = self.labels_[self.kneighbors(X, return_distance=False)]
+        codes = np.searchsorted(self.classes_, labels)
+        winners = [np.bincount(row)[row].argmax() for row in codes]
+        return labels[np.arange(len(labels)), winners]
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X, if it was a table of flattened images."""
+        return self.features_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns, if they had any."""
+        return self.features_.feature_names_in_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.two_d_array = False
+        if isinstance(self.features, BaseEstimator):
+            tags.input_tags.two_d_array = get_tags(self.features).input_tags.two_d_array
+        # Accuracy is the features' doing, and tables of a few columns hold no texture.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def _new_features(self) -> Any:
+        if self.features is None:
+            needs_curvelets = self.search_rotations or self.metric in ("symmetric_kl", symmetric_kl)
+            features = KDEFeatures() if needs_curvelets else RieszCovariance()
+        elif hasattr(self.features, "fit_transform") and not isinstance(self.features, type):
+            features = clone(self.features)
+        else:
+            raise ValueError(
+                f"features must be a transformer, such as KDEFeatures(); got {self.features!r}."
+            )
+        for part in [features, *features.get_params().values()]:
+            if isinstance(part, ImageEstimator):
+                part.n_jobs = self.n_jobs if part.n_jobs is None else part.n_jobs
+                part.verbose = part.verbose or self.verbose
+        return features
+
+    def _check_search(self, features: Any) -> None:
+        check_integer("n_neighbors", self.n_neighbors, 1)
+        check_option("search_rotations", self.search_rotations, (False, True))
+        if self.search_rotations and not can_shift(features):
+            raise ValueError(
+                "search_rotations shifts curvelet wedges, so features must be or contain "
+                "CurveletPOFeatures or KDEFeatures. Otherwise set search_rotations=False."
+            )
+
+    def _set_index(self, index: np.ndarray, labels: np.ndarray | None) -> None:
+        self.index_, self.labels_ = index, labels
+        self.classes_: Any = None if labels is None else np.unique(labels)
+
+
+def _reusable(X: Any) -> Any:
+    """Every part of a FeatureUnion reads X, so an iterator would serve only the first."""
+    return list(X) if isinstance(X, Iterator) else X
+
+
+def _gives_densities(features: Any) -> bool:
+    if isinstance(features, Pipeline):
+        return any(_gives_densities(step) for _, step in active_steps(features)[-1:])
+    if isinstance(features, FeatureUnion):
+        return all(_gives_densities(part) for _, part in active_steps(features))
+    return isinstance(features, KDEFeatures)
