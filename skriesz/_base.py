@@ -97,6 +97,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
 
     n_scales: int
     _takes_volumes = False
+    # Whether `_features` has an axis of scales, and no scale's depend on a coarser one.
+    _has_separate_scales = False
 
     @abstractmethod
     def _feature_names(self) -> list[str]:

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 
 from skriesz._cache import ByteCache
-from skriesz._checks import check_integer
+from skriesz._checks import MAX_SCALES, check_integer
 from skriesz._input.batches import Batch
 
 Features = Callable[[Batch], np.ndarray]
@@ -25,7 +25,8 @@ def feature_cache(max_bytes: int = 2**30) -> Iterator[None]:
 
     Features are looked up by an image's pixels and the transformer's parameters and fitted
     state, so all folds of a cross-validation share them, test folds too, and so do all
-    candidates that differ only in later steps. Results do not change.
+    candidates that differ only in later steps. `RieszFilterbank` also reuses the features of
+    a larger `n_scales`, so list those first. Results do not change.
 
     The cache lives in this process's memory, for all its threads, and ends with the block.
     For a parallel search, add ``joblib.parallel_config(backend="threading")``.
@@ -61,29 +62,30 @@ def remembering(features: Features, transformer: Any) -> Features:
         return features
     state = {name: value for name, value in vars(transformer).items() if name[0] != "_"}
     state["n_jobs"] = state["verbose"] = None
-    return partial(_look_up, features, (type(transformer), joblib.hash(state)))
+    n_scales = state.pop("n_scales") if transformer._has_separate_scales else None
+    return partial(_look_up, features, (type(transformer), joblib.hash(state)), n_scales)
 
 
-def _look_up(features: Features, owner: tuple[type, str], batch: Batch) -> np.ndarray:
+def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch) -> np.ndarray:
+    """With `n_scales`, the first scales of an entry that has more will do."""
     try:
         cache = _active[-1]
     except IndexError:  # A worker in another process.
         return features(batch)
-    grid = (
-        owner,
-        batch.pixels.shape[1:],
-        batch.spacing,
-        _digest(batch.inside),
-        _digest(batch.seen),
-    )
-    keys = [(grid, _digest(image)) for image in batch.pixels]
-    rows = [cache.get(key) for key in keys]
+    grid = batch.pixels.shape[1:], batch.spacing, _digest(batch.inside), _digest(batch.seen)
+    keys = [(owner, grid, _digest(image)) for image in batch.pixels]
+    enough = [None] if n_scales is None else range(n_scales, MAX_SCALES + 1)
+
+    def recall(key: Any) -> Any:
+        entries = (cache.get((key, count)) for count in enough)
+        return next((row[:n_scales] for row in entries if row is not None), None)
+
+    rows = [recall(key) for key in keys]
     if missing := [index for index, row in enumerate(rows) if row is None]:
-        for index, row in zip(
-            missing, features(replace(batch, pixels=batch.pixels[missing])), strict=True
-        ):
+        computed = features(replace(batch, pixels=batch.pixels[missing]))
+        for index, row in zip(missing, computed, strict=True):
             rows[index] = row.copy()  # A view would keep its whole batch in memory.
-            cache.put(keys[index], rows[index])
+            cache.put((keys[index], n_scales), rows[index])
     return np.array(rows)
 
 

@@ -128,7 +128,8 @@ def plot_response_map(
 ) -> Any:
     """Draw a signature's steered response over an image, with ticks at its angles.
 
-    A tick stands at the strongest response in each block, and is upright at the angle 0.
+    A tick stands at each block's peak, if that is strong, and lies along the steered
+    signature's main stripes.
 
     Parameters
     ----------
@@ -157,7 +158,12 @@ def plot_response_map(
     blocks = response[: n_rows * step, : n_columns * step].reshape(n_rows, step, n_columns, step)
     peaks = blocks.swapaxes(1, 2).reshape(n_rows, n_columns, -1).argmax(axis=-1)
     rows, columns = step * np.indices(peaks.shape) + np.divmod(peaks, step)
-    theta = angle[rows, columns]
+    is_strong = strength[rows, columns] > 0.3
+    rows, columns = rows[is_strong], columns[is_strong]
+    # The first template has upright stripes; find the turn at which it is most like the signature.
+    turns = np.linspace(0, np.pi, 180)
+    likeness = steering_matrix(learner.order, turns)[:, 0] @ learner.signatures_[code, 0]
+    theta = angle[rows, columns] + turns[np.abs(likeness).argmax()]
     no_heads = {"headwidth": 1, "headlength": 0, "headaxislength": 0}
     ax.quiver(
         columns, rows, np.sin(theta), np.cos(theta), color="cyan", angles="xy", pivot="middle",

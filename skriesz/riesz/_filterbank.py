@@ -45,6 +45,7 @@ class RieszFilterbank(ImageTransformer):
     """
 
     _takes_volumes = True
+    _has_separate_scales = True
 
     def __init__(
         self,
@@ -86,10 +87,10 @@ class RieszFilterbank(ImageTransformer):
             levels = range(1, self.n_scales + 1)
             return np.stack([tensor_aligned_energies(sampled, self.order, j) for j in levels], 1)
         responses = sampled.octaves(self.order, self.n_scales)
-        energies = steered_energies(responses, sampled.pooling, np.eye(1, self.order + 1))
+        energies = steered_energies(responses, sampled.pooling, np.eye(1, self.order + 1))[:, 0]
         # The second template is the first's derivative by θ. At the maximum it holds only
         # rounding errors, which a scaler would blow up.
-        energies[:, 0, 0, 1:2] = 0
+        energies[:, 0, 1:2] = 0
         return energies
 
 

@@ -16,10 +16,11 @@ def svm_weights(energies: np.ndarray, is_member: np.ndarray, C: float) -> np.nda
 
     `energies` has shape (n_images, n_scales, n_components); the result lacks the first axis.
     """
-    table = energies.reshape(len(energies), -1)
-    deviations = table.std(axis=0)
-    varies = deviations > 1e-6 * table.mean(axis=0).max()  # Less is rounding noise.
-    table = (table - table.mean(axis=0)) / np.where(varies, deviations, np.inf)
+    means = energies.mean(axis=0)
+    # Plain standardising would let energies that hardly vary, or rounding noise in an empty
+    # scale, swing the weights from round to round.
+    least = 0.1 * means.mean(axis=1, keepdims=True) + 1e-4 * means.max() + 1e-30
+    table = ((energies - means) / np.hypot(energies.std(axis=0), least)).reshape(len(energies), -1)
     sides = np.flatnonzero(is_member), np.flatnonzero(~is_member)
     n_parts = [math.ceil(len(side) / _MOST_SAMPLES_A_SIDE) for side in sides]
     weights = np.zeros(table.shape[1])

@@ -33,6 +33,8 @@ def _describe(
     n_rows = (n + n % 2) * -(-n // WIDTH)
     power, spare, total = scratch(n_rows), scratch(n_rows), scratch(n_rows)
     matrix, logarithm = power.reshape(n + n % 2, -1), total.reshape(n + n % 2, -1)
+    # No normalised channel has a variance above 1, so this is well above every eigenvalue.
+    bound = max(n, 48)
     gains, means = np.empty(n, np.float32), np.empty(n, np.float32)
     for region in range(len(moments)):
         sums, features = moments[region], out[region]
@@ -54,34 +56,35 @@ def _describe(
             gains[c] = 1 / np.sqrt(sums[norms[c], norms[c]] * share + floor)
             means[c] = sums[c, n] * share * gains[c]
             features[n_energies + c] = MEAN_WEIGHT * means[c]
-        # No normalised channel has a variance above 1, so n bounds the eigenvalues.
         for i in range(n):
             for j in range(i, n):
                 covariance = sums[i, j] * share * gains[i] * gains[j] - means[i] * means[j]
-                matrix[i, j] = matrix[j, i] = -covariance / np.float32(n)
-            matrix[i, i] += 1 - RIDGE / n
-        _sum_repeated_squares(power, spare, total, n)
+                matrix[i, j] = matrix[j, i] = -covariance / np.float32(bound)
+            matrix[i, i] += 1 - RIDGE / bound
+        _sum_repeated_squares(power, spare, total, n, int(np.ceil(np.log2(bound / RIDGE))) + 1)
 
         at = n_energies + n
         for i in range(n):
-            features[at] = np.log(n * np.sqrt(2)) - np.euler_gamma - np.log(2) * logarithm[i, i]
+            features[at] = np.log(bound * np.sqrt(2)) - np.euler_gamma - np.log(2) * logarithm[i, i]
             for j in range(1, n - i):  # These stand for their mirror images too.
                 features[at + j] = np.float32(-np.sqrt(2) * np.log(2)) * logarithm[i, i + j]
             at += n - i
 
 
 @inlined
-def _sum_repeated_squares(power: np.ndarray, spare: np.ndarray, total: np.ndarray, n: int) -> None:
+def _sum_repeated_squares(
+    power: np.ndarray, spare: np.ndarray, total: np.ndarray, n: int, n_squarings: int
+) -> None:
     """Set `total` to Σ_k P^(2^k), for the n × n matrix P in `power`.
 
-    Σ_k (1 − x)^(2^k) is ½ − log₂(x) − γ/ln 2 for small x, so for P = I − C/n this gives the
+    Σ_k (1 − x)^(2^k) is ½ − log₂(x) − γ/ln 2 for small x, so for P = I − C/bound this gives the
     logarithm of C to about 0.01, five times as fast as eigenvectors do, and with none of
     BLAS's threads.
     """
     n_blocks = -(-n // WIDTH)
     for row in range(len(power)):
         store(total, row, load(power, row))
-    for _ in range(int(np.ceil(np.log2(n / RIDGE))) + 1):
+    for _ in range(n_squarings):
         entries = power.reshape(-1, n_blocks * WIDTH)
         for i in range(0, n, 2):
             for block in range(n_blocks):

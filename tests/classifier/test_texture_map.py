@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+
+from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier
+from skriesz._input.scans import load_sample
+from skriesz.datasets import make_textures
+from skriesz.riesz._windows import window_features
+
+TRAIN = make_textures(3, 6, noise=0.3)
+PARTS = make_textures(3, 1, (200, 700), rotate=True, noise=0.3, random_state=1)[0]
+TRUTH = np.broadcast_to(np.digitize(np.arange(700), [230, 470]), (200, 700))
+MOSAIC = np.choose(TRUTH, PARTS)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return TextureClassifier().fit(*TRAIN)
+
+
+def cut(image, window, stride):
+    windows = sliding_window_view(image, window)[:: stride[0], :: stride[1]]
+    return windows.reshape(-1, *window), windows.shape[:2]
+
+
+@pytest.mark.parametrize(
+    ("window", "stride"),
+    [((64, 64), (16, 16)), ((63, 80), (50, 7)), ((70, 70), (90, 200)), ((200, 700), (1, 1))],
+)
+def test_the_map_matches_predict_on_the_same_windows(classifier, window, stride):
+    labels, probabilities = classifier.predict_map(MOSAIC, window, stride)
+    windows, shape = cut(MOSAIC, window, stride)
+    expected = classifier.predict_proba(windows).reshape(*shape, 3)
+    assert np.abs(probabilities - expected).mean() < 0.03
+    assert np.mean(labels == expected.argmax(axis=-1)) >= 0.95
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"keep_contrast": True}, {"color": "channels"}, {"spacing": (1, 0.7)}]
+)
+def test_window_features_are_those_of_the_windows(options):
+    image = np.moveaxis(make_textures(3, 1, (700, 600), rotate=True, noise=0.3)[0], 0, -1) * 40
+    covariance = RieszCovariance(n_scales=2, **options).fit([image])
+    starts = [np.array([0, 150, 333]), np.array([20, 300])]
+    expected = covariance.transform(
+        [image[i : i + 300, j : j + 280] for i in starts[0] for j in starts[1]]
+    )
+    features = window_features(covariance, load_sample(image, 0, 2), starts, (300, 280))
+    assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_pixels_take_the_nearest_windows_label(classifier):
+    texture_map = classifier.predict_map(MOSAIC, 64)
+    assert texture_map.stride == (16, 16)
+    assert np.mean(texture_map.to_pixels() == TRUTH) >= 0.95
+    assert texture_map.to_pixels(texture_map.probabilities).shape == (200, 700, 3)
+
+
+def test_other_features_cut_the_windows_out():
+    classifier = TextureClassifier(RieszFilterbank(align="first")).fit(*TRAIN)
+    expected = classifier.predict_proba(cut(MOSAIC, (64, 64), (50, 50))[0])
+    probabilities = classifier.predict_map(MOSAIC, 64, 50).probabilities
+    np.testing.assert_allclose(probabilities.reshape(-1, 3), expected, atol=1e-5)
+
+
+def test_masked_pixels_have_no_effect_and_empty_windows_no_label(classifier):
+    outside = TRUTH > 0
+    holed = classifier.predict_map(np.ma.masked_invalid(np.where(outside, np.nan, MOSAIC)), 64, 32)
+    kept = classifier.predict_map(Scan(MOSAIC, ~outside), 64, 32)
+    np.testing.assert_array_equal(holed.probabilities.filled(0), kept.probabilities.filled(0))
+    np.testing.assert_array_equal(holed.labels.mask[0], np.arange(20) * 32 >= 230)
+    assert (holed.labels[:, :6] == 0).all()
+
+
+def test_files_and_threads_give_the_same_map(classifier, tmp_path):
+    Image.fromarray(MOSAIC.astype("f4")).save(tmp_path / "mosaic.tif")
+    expected = classifier.predict_map(MOSAIC.astype("f4"), 48, 8).probabilities
+    threaded = TextureClassifier(n_jobs=2).fit(*TRAIN).predict_map(tmp_path / "mosaic.tif", 48, 8)
+    np.testing.assert_allclose(threaded.probabilities, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("window", [1, 2, 5])
+def test_tiny_windows_and_flat_images_give_finite_probabilities(classifier, window):
+    for image in MOSAIC[:12, :12], np.ones((12, 12)):
+        np.testing.assert_allclose(
+            classifier.predict_map(image, window).probabilities.sum(-1), 1, rtol=1e-5
+        )
+
+
+@pytest.mark.parametrize(
+    ("image", "window", "stride", "message"),
+    [
+        (MOSAIC, 201, None, "larger than the image"),
+        (MOSAIC, 64, 0, "stride must be"),
+        (MOSAIC, (1, 2, 3), None, "window must be"),
+        (np.where(TRUTH == 2, np.nan, MOSAIC), 64, None, "NaN"),
+    ],
+)
+def test_bad_input_is_refused(classifier, image, window, stride, message):
+    with pytest.raises(ValueError, match=message):
+        classifier.predict_map(image, window, stride)
