@@ -56,13 +56,14 @@ class Preparation:
     """How far the filters see past a region, in units of the resolution."""
     spacing: tuple[float, ...] | None = None
     resolution: float | None = None
+    batch_pixels: int = _BATCH_PIXELS
 
     def batches(self, images: Images) -> Iterator[Batch]:
         """Load `images` in order, a few at a time."""
         if images.is_stacked and not np.ma.is_masked(images.items):
             stack = np.asarray(images.items)
             spacing = self.relative_spacing(None, "X")
-            step = max(1, _BATCH_PIXELS // stack[0].size)
+            step = max(1, self.batch_pixels // stack[0].size)
             for first in range(0, len(stack), step):
                 part = stack[first : first + step]
                 start = images.start + first
@@ -75,7 +76,7 @@ class Preparation:
                 yield self.batch_of(run)
                 run = []
             run.append(sample)
-            if sample.inside is not None or len(run) * sample.pixels.size >= _BATCH_PIXELS:
+            if sample.inside is not None or len(run) * sample.pixels.size >= self.batch_pixels:
                 yield self.batch_of(run)
                 run = []
         if run:
