@@ -14,6 +14,7 @@ from skriesz.curvelet._bands import Bands, typical_magnitudes
 from skriesz.curvelet._transformer import CurveletTransformer
 
 MAX_BINS = 256
+_BLOCK = 1024
 # Added to each value, so that a few samples in a tail do not decide a divergence.
 _FLOOR = 1e-5
 # Linear binning at this rate errs by at most 1 / (8 · 5²) of the kernel's peak.
@@ -112,17 +113,17 @@ def band_densities(bands: Bands, grid: np.ndarray, bandwidth: float) -> np.ndarr
     kernels = _kernels(len(grid), float(bandwidth))
     with np.errstate(divide="ignore"):  # Zeros go to the lowest bin.
         logs = np.log(bands.magnitudes)
-    rate = (len(kernels) - 1) / (grid[-1] - grid[0])
+    rate = (kernels.shape[1] - 1) / (grid[-1] - grid[0])
     return _smoothed_histograms(logs, bands.weights, grid[0] - math.log(bands.gain), rate, kernels)
 
 
 @memoize
 def _kernels(n_bins: int, bandwidth: float) -> np.ndarray:
-    """What a sample in each fine bin adds at each point of the grid."""
+    """What each point of the grid gets from a sample in each fine bin."""
     fine = np.linspace(
         0, n_bins - 1, (n_bins - 1) * math.ceil(_FINE_BINS_PER_BANDWIDTH / bandwidth) + 1
     )
-    return np.exp(-0.5 * np.minimum(((fine[:, None] - np.arange(n_bins)) / bandwidth) ** 2, 200))
+    return np.exp(-0.5 * np.minimum(((fine - np.arange(n_bins)[:, None]) / bandwidth) ** 2, 200))
 
 
 @kernel
@@ -130,27 +131,36 @@ def _smoothed_histograms(
     logs: np.ndarray, weights: np.ndarray, low: float, rate: float, kernels: np.ndarray
 ) -> np.ndarray:
     n_images, n_wedges, n_cells = logs.shape
-    n_fine, n_bins = kernels.shape
+    n_bins, n_fine = kernels.shape
     densities = np.empty((n_images, n_wedges, n_bins))
     # Each fine bin keeps its weight, and the part of that which belongs to the next bin.
-    sums, counts = np.empty(n_fine, np.complex128), np.empty(n_fine)
-    by_point = kernels.T.copy()
+    sums, counts = np.empty((n_fine, 2)), np.empty(n_fine)
+    bins, parts = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
+    origin, gain, top = np.float32(low), np.float32(rate), np.float32(n_fine - 1)
     for image in range(n_images):
         for wedge in range(n_wedges):
-            band, density = logs[image, wedge], densities[image, wedge]
+            density = densities[image, wedge]
             sums[:] = 0
-            for cell in range(n_cells):
-                position = min(max((band[cell] - low) * rate, 0.0), n_fine - 1.0)
-                below = int(position)
-                sums[np.uintp(below)] += complex(weights[cell], weights[cell] * (position - below))
-            counts[0] = sums[0].real - sums[0].imag
-            for fine in range(1, n_fine):
-                counts[fine] = sums[fine].real - sums[fine].imag + sums[fine - 1].imag
+            for start in range(0, n_cells, _BLOCK):
+                block, block_weights = logs[image, wedge, start : start + _BLOCK], weights[start:]
+                for k in range(len(block)):  # Apart from the scattering, this vectorises.
+                    position = (block[k] - origin) * gain
+                    # Written so that a NaN, from pixels that overflow, stays in range.
+                    position = min(position, top) if position > 0 else np.float32(0)
+                    below = np.int32(position)
+                    bins[k], parts[k] = below, block_weights[k] * (position - np.float32(below))
+                for k in range(len(block)):
+                    fine = bins[k]
+                    sums[fine, 0] += block_weights[k]
+                    sums[fine, 1] += parts[k]
+            counts[0] = sums[0, 0] - sums[0, 1]
+            for k in range(1, n_fine):
+                counts[k] = sums[k, 0] - sums[k, 1] + sums[k - 1, 1]
             total = 0.0
             for point in range(n_bins):
                 value = 0.0
-                for fine in range(n_fine):
-                    value += counts[fine] * by_point[point, fine]
+                for k in range(n_fine):
+                    value += counts[k] * kernels[point, k]
                 density[point] = value
                 total += value
             for point in range(n_bins):

@@ -56,6 +56,7 @@ def check_tiling(n_scales: Any, n_angles: Any, wedges: Any) -> None:
         )
 
 
+@memoize
 def tiling(n_scales: int, n_angles: int, wedges: str) -> list[Scale]:
     """The scales from coarse to fine; wedges double at every second one."""
     edges = [0.0, *(HIGHEST_FREQUENCY / 2**s for s in range(n_scales - 1, 0, -1)), math.inf]

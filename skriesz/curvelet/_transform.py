@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from skriesz._cache import memoize
 from skriesz._checks import check_output_size, check_size, warn_if_too_coarse
 from skriesz.curvelet._filters import (
     Scale,
@@ -132,6 +133,7 @@ def _cones(scale: Scale) -> list[list[int]]:
     return [numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]]
 
 
+@memoize
 def _grids(scale: Scale, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The smallest fast grids that lose nothing: one for each cone, or for an isotropic band."""
     if scale.outer == math.inf:

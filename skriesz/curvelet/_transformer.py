@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from skriesz._base import ImageTransformer
 from skriesz._checks import check_option
-from skriesz._input.batches import Batch
+from skriesz._input.batches import Batch, Preparation
 from skriesz.curvelet._alignment import ALIGNMENTS
 from skriesz.curvelet._bands import Bands, aligned_bands, region_direction
 from skriesz.curvelet._filters import (
@@ -18,6 +19,12 @@ from skriesz.curvelet._filters import (
     to_degrees,
     useful_curvelet_scales,
 )
+
+# Threads take turns at the GIL between compiled calls, so they gain only if those are long.
+_BATCH_PIXELS = 2**19
+# glibc hands freed blocks back to the system, and faults them in again for the next batch, until
+# it has once seen a larger block freed. This one is never touched, so it costs no memory.
+np.empty(30 * 2**20, np.uint8)
 
 _CURVELET_PARAMETERS = """\
 n_scales : int, default=5
@@ -95,6 +102,9 @@ class CurveletTransformer(ImageTransformer):
         check_tiling(self.n_scales, self.n_angles, self.wedges)
         check_option("align", self.align, ALIGNMENTS)
         super()._check_parameters()
+
+    def _preparation(self) -> Preparation:
+        return replace(super()._preparation(), batch_pixels=_BATCH_PIXELS)
 
     def _useful_scales(self, extent: float) -> int:
         return useful_curvelet_scales(extent)
