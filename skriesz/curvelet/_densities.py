@@ -21,7 +21,7 @@ _FLOOR = 1e-5
 _FINE_BINS_PER_BANDWIDTH = 5
 # A grid spans the log root mean squares of most training images, and this much more.
 _GRID_QUANTILES = (0.05, 0.95)
-_GRID_MARGINS = (-1.5, 1.5)
+_GRID_MARGINS = (-1.5, 2.0)
 
 
 class KDEFeatures(CurveletTransformer):

@@ -21,10 +21,10 @@ class CurveletPOFeatures(CurveletTransformer):
     ----------
     {curvelet_parameters}
     scale_weights : {"balanced", "paper"}, sequence of float or None, default="balanced"
-        A factor for each scale, from coarse to fine. With None, white noise gives the same
-        values at every scale. "balanced" weighs a scale by its bandwidth, and by less if it has
-        many wedges. "paper" halves the weight at every second scale toward the coarsest, which
-        is our reading of the paper's prose.
+        A factor for each scale, from coarse to fine. With None, white noise gives about the
+        same values at every scale. "balanced" weighs a scale by its bandwidth, and by less if it
+        has many wedges. "paper" halves the weight at every second scale toward the coarsest,
+        which is our reading of the paper's prose.
     {input_parameters}
 
     Attributes

@@ -32,7 +32,7 @@ def plot_precision_recall(
     ax.plot(recall, precision, label=label)
     ax.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
     if label is not None:
-        ax.legend(loc="lower left")
+        ax.legend(fontsize="small")
     return ax
 
 
