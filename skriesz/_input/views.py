@@ -13,6 +13,7 @@ from skriesz._input.scans import Derived, Sample
 _CROP = 0.62
 _NOISE = 0.5
 _TILT = 0.25
+_BEND = 0.25
 # Alternate corners of a cube; their first two entries are all four corners of a square.
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
 
@@ -31,12 +32,16 @@ class Change:
         Keep only the part at this corner, each entry 0 or 1.
     noise : float
         Deviation of added white noise, relative to the image's.
+    bend : float
+        Curvature of a tone curve, as from another illuminant or camera: positive values spread
+        the bright tones, and negative ones the dark.
     """
 
     zoom: float = 1
     stretch: float = 1
     corner: tuple[int, ...] | None = None
     noise: float = 0
+    bend: float = 0
 
     @property
     def rescales(self) -> bool:
@@ -44,8 +49,9 @@ class Change:
 
 
 def changes(max_zoom: float) -> list[Change]:
-    """Crops and noise; and, up to `max_zoom` either way, tilts and zooms by half octaves."""
+    """Crops, noise and tone curves; and, up to `max_zoom` either way, tilts and zooms by half octaves."""
     found = [*(Change(corner=corner) for corner in _CORNERS), Change(noise=_NOISE)]
+    found += [Change(bend=_BEND), Change(bend=-_BEND)]
     octaves = math.log2(max_zoom)
     n_steps = math.ceil(2 * octaves - 1e-9)
     for sign in (1, -1) if n_steps else ():
@@ -66,8 +72,8 @@ class View(Derived):
         change = self.change
         if change.corner is not None:
             sample = self._cropped(sample, change.corner)
-        if change.noise:
-            sample = replace(sample, pixels=self._noisy(sample, change.noise))
+        if change.noise or change.bend:
+            sample = replace(sample, pixels=self._retouched(sample))
         stretches = (change.stretch, *[1] * (self.spatial_dims - 2), 1 / change.stretch)
         return replace(sample, zoom=tuple(change.zoom * stretch for stretch in stretches))
 
@@ -87,19 +93,29 @@ class View(Derived):
         inside[*box] = sample.inside[*box]
         return replace(sample, inside=inside) if inside.any() else sample
 
-    def _noisy(self, sample: Sample, level: float) -> np.ndarray:
+    def _retouched(self, sample: Sample) -> np.ndarray:
         grid = sample.pixels.shape[: self.spatial_dims]
         pixels = sample.pixels.reshape(*grid, -1)[..., :3]
         pixels = pixels.astype(np.result_type(pixels.dtype, np.float32), order="C")
         values = pixels.reshape(-1, pixels.shape[-1])
         values = values if sample.inside is None else values[sample.inside.ravel()]
-        # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
-        seed = zlib.crc32((values[1:4096, 0] > values[:-1, 0][:4095]).tobytes())
-        peak = float(max(values.max(), -values.min())) or 1.0
-        deviation = (
-            peak * (values[:: 1 + len(values) // 2**20] / peak).std(axis=0, dtype=float).mean()
-        )
-        pixels += (
-            level * deviation * np.random.default_rng(seed).standard_normal((*grid, 1), np.float32)
-        )
+        values = values[:: 1 + len(values) // 2**20 * 2].astype(float)
+        mean = values.mean(axis=0)
+        reach = np.abs(values - mean).max() or 1.0  # Keeps the squares in range.
+        deviation = float(reach * np.std((values - mean) / reach))
+        if not deviation:
+            return pixels
+        pixels -= mean
+        if self.change.bend:
+            rate = self.change.bend / deviation
+            # Beyond four deviations the curve is flat, so that no outlier explodes.
+            pixels *= rate
+            np.expm1(np.clip(pixels, -4 * _BEND, 4 * _BEND, out=pixels), out=pixels)
+            pixels /= rate
+        if self.change.noise:
+            # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
+            seed = zlib.crc32((np.diff(values[:4096, 0]) > 0).tobytes())
+            noise = np.random.default_rng(seed).standard_normal((*grid, 1), pixels.dtype)
+            noise *= self.change.noise * deviation
+            pixels += noise
         return pixels

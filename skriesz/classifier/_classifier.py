@@ -256,9 +256,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
 
 def _fitting_scales(batch: Batch) -> np.ndarray:
-    """The octaves of which an image has enough samples: 3 at 128², and one more for each doubling."""
+    """The octaves of which an image has enough samples: 4 at 128², one more for each doubling."""
     size = math.prod(batch.pixels.shape[1:]) * math.prod(batch.spacing)
     n_scales = min(
-        max(round(math.log2(size) / 2) - 4, 2), 5, max(useful_scales(batch.extent) - 1, 1)
+        max(round(math.log2(size) / 2) - 3, 2), 5, max(useful_scales(batch.extent) - 1, 1)
     )
     return np.full(len(batch.pixels), n_scales)

@@ -29,9 +29,9 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    alpha : float, default=0.01
+    alpha : float, default=0.025
         The ridge. Larger values smooth more.
-    gamma : float, default=0.4
+    gamma : float, default=0.6
         The kernel's narrowness, relative to the features' total variance.
     n_components : int, default=256
         Most principal components to keep.
@@ -46,7 +46,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         The regression of the projected samples.
     """
 
-    def __init__(self, alpha: float = 0.01, gamma: float = 0.4, n_components: int = 256) -> None:
+    def __init__(self, alpha: float = 0.025, gamma: float = 0.6, n_components: int = 256) -> None:
         self.alpha = alpha
         self.gamma = gamma
         self.n_components = n_components

@@ -10,6 +10,8 @@ from sklearn.base import clone
 from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES
 
 _N_FOLDS = 3
+# Further folds would hardly move the temperature.
+_ENOUGH_SCORED = 100
 
 
 def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
@@ -58,6 +60,8 @@ class HeldOut:
         self.folds = _ranks_in_class(codes)[images] % _N_FOLDS
         self.folds[is_alone] = np.where(is_crop[is_alone], 0, -1)
         self.scored = np.where(is_alone, is_crop, np.arange(len(images)) < len(codes))
+        n_folds = np.searchsorted(np.bincount(self.folds[self.scored]).cumsum(), _ENOUGH_SCORED) + 1
+        self.scored &= self.folds < n_folds
 
     def scores(self, classifier: Any, features: np.ndarray, used: np.ndarray) -> np.ndarray:
         """The scored rows' class scores, each from a fit to the `used` rows of the other folds."""

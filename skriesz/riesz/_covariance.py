@@ -22,7 +22,7 @@ class RieszCovariance(ImageTransformer):
 
     Each pixel has channels that no rotation changes: the magnitude of each harmonic, and its
     parts along the gradient and along the next octave. The features are the harmonics' log
-    energies, the channels' means, and the matrix logarithm of their covariance. They are scaled
+    energies, the channels' means, and the matrix logarithm of their covariance. They are weighted
     for Euclidean distances, so they need no StandardScaler.
 
     Parameters
@@ -32,7 +32,7 @@ class RieszCovariance(ImageTransformer):
     n_scales : int, default=3
         Number of octaves, from a wavelength of 4 pixels up.
     bands_per_octave : int, default=2
-        From 1 to 3. With 1, there are a quarter as many features as with 2.
+        From 1 to 3. Above 1, further bands lie between the scales.
     {input_parameters}
 
     Attributes
@@ -45,7 +45,7 @@ class RieszCovariance(ImageTransformer):
     >>> from skriesz.datasets import make_textures
     >>> images, labels = make_textures(n_classes=2, n_per_class=3, random_state=0)
     >>> RieszCovariance().fit_transform(images).shape
-    (6, 1682)
+    (6, 1152)
     """
 
     _takes_volumes = True
@@ -98,6 +98,4 @@ class RieszCovariance(ImageTransformer):
         sampled = SampledBatch(batch)
         everywhere = np.array([[0, 0, sampled.pooling.size]])
         moments = cell_moments(self._invariants.compute(sampled), sampled.pooling, everywhere)
-        return moment_features(
-            moments[:, 0], channel_layout(self._invariants)[1], self.keep_contrast
-        )
+        return moment_features(moments[:, 0], self._invariants, self.keep_contrast)

@@ -28,7 +28,7 @@ _HIGHEST_ALIGNED, _HIGHEST_ACROSS = 3, 2
 
 @dataclass(frozen=True)
 class Invariants:
-    """The channels of `n_scales` octaves, band by band from the finest."""
+    """The channels of `n_scales` scales and the bands between them, band by band from the finest."""
 
     order: int
     n_scales: int
@@ -36,7 +36,7 @@ class Invariants:
 
     @property
     def n_bands(self) -> int:
-        return self.n_scales * self.bands_per_octave
+        return (self.n_scales - 1) * self.bands_per_octave + 1
 
     def level(self, band: int) -> float:
         return 1 + band / self.bands_per_octave
@@ -132,7 +132,7 @@ def _band_channels(
     stop: int,
     channels: np.ndarray,
 ) -> None:
-    """Write one band's channels. `directions` holds the coarser band's, and is left with its own."""
+    """Write one band's channels. `directions` holds the coarser band's, then its own."""
     n_rows, n_axes, order = len(basis), exponents.shape[1], len(first_rows) - 2
     block, units, monomials = scratch(n_rows), scratch(n_rows), scratch(n_rows)
     coarser, powers = scratch(directions.shape[1]), scratch(n_axes * (order + 1))

@@ -13,7 +13,6 @@ from scipy import fft
 
 from skriesz._input.scans import Sample
 from skriesz.riesz._covariance import RieszCovariance
-from skriesz.riesz._invariants import channel_layout
 from skriesz.riesz._log_covariance import moment_features
 from skriesz.riesz._moments import cell_moments
 from skriesz.riesz._sampling import SampledBatch, sample_grid
@@ -56,14 +55,16 @@ def window_features(
 
     assert moments is not None
     in_rows, in_columns = map(_membership, starts, window, edges)
-    norms, features = channel_layout(covariance._invariants)[1], []
+    invariants, features = covariance._invariants, []
     for channel in moments:
         strips = (in_rows @ channel.reshape(len(channel), -1)).reshape(
             len(in_rows), channel.shape[1], -1
         )
         windows = ((in_columns @ strip).reshape(-1, *channel.shape[2:]) for strip in strips)
         features.append(
-            np.vstack([moment_features(row, norms, covariance.keep_contrast) for row in windows])
+            np.vstack(
+                [moment_features(row, invariants, covariance.keep_contrast) for row in windows]
+            )
         )
     return np.hstack(features)
 

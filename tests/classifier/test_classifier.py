@@ -94,7 +94,7 @@ def test_the_steps_can_be_inspected_and_get_the_input_parameters():
     np.testing.assert_array_equal(classifier.classes_[codes], classifier.predict(TEST[0]))
 
 
-@pytest.mark.parametrize(("side", "n_scales"), [(4, 1), (16, 2), (128, 3), (200, 4), (480, 5)])
+@pytest.mark.parametrize(("side", "n_scales"), [(4, 1), (16, 2), (64, 3), (128, 4), (480, 5)])
 def test_scales_follow_the_images_size(side, n_scales):
     assert TextureClassifier().fit(*make_textures(2, 1, side)).features_.n_scales == n_scales
 

@@ -71,7 +71,7 @@ def covariance_features(image, order, n_scales, pooling, ridge, floor):
     """RieszCovariance with two bands an octave, from complex harmonics at every pixel."""
     w0, w1 = np.meshgrid(*(2 * np.pi * np.fft.fftfreq(n) for n in image.shape), indexing="ij")
     bands = []
-    for level in np.arange(1, n_scales + 1, 0.5):
+    for level in np.arange(1, n_scales + 0.1, 0.5):
         spectrum, band = np.fft.fft2(image) * simoncelli(np.hypot(w0, w1), level), []
         for m in range(order + 1):
             riesz_order = order - (order - m) % 2
@@ -83,7 +83,7 @@ def covariance_features(image, order, n_scales, pooling, ridge, floor):
         bands.append(np.array(band))
     energies = np.array([np.abs(band) @ pooling for band in bands])
     energies += floor * energies.max()
-    channels = []
+    channels, octaves = [], []
     for j, band in enumerate(bands):
         root, unit = np.sqrt(np.abs(band) / energies[j][:, None]), band / np.abs(band)
         channels += [*root, root[0] * unit[0].real]
@@ -91,6 +91,7 @@ def covariance_features(image, order, n_scales, pooling, ridge, floor):
         if j + 2 < len(bands):
             coarser = bands[j + 2] / np.abs(bands[j + 2])
             channels += [root[m] * (unit[m] * coarser[m].conj()).real for m in (1, 2) if m <= order]
+        octaves += [j / 2] * (len(channels) - len(octaves))
     values, vectors = np.linalg.eigh(np.cov(channels, aweights=pooling, bias=True))
     logarithm = (vectors * np.log(values + ridge)) @ vectors.T
-    return np.log(energies).ravel(), np.array(channels) @ pooling, logarithm
+    return np.log(energies), np.array(channels) @ pooling, logarithm, np.array(octaves)

@@ -81,13 +81,15 @@ def test_unaligned_energies_turn_with_the_image():
 def test_covariance_features_equal_the_literal_ones(order, n_scales):
     image = seamless(order, 32, 32)  # Small enough to be sampled at every pixel.
     pooling = SampledBatch(Batch(image[None].astype("f4"), (1, 1))).pooling.astype(float)
-    energies, means, logarithm = oracles.covariance_features(
+    energies, means, logarithm, octaves = oracles.covariance_features(
         image, order, n_scales, pooling, constants.RIDGE, constants.ENERGY_FLOOR
     )
     rows, columns = np.triu_indices(len(means))
+    decay, band_decay = constants.SCALE_DECAY**octaves, constants.SCALE_DECAY ** np.unique(octaves)
+    logarithm *= np.outer(decay, decay)
     expected = np.r_[
-        constants.ENERGY_WEIGHT * (energies - energies.mean()),
-        constants.MEAN_WEIGHT * means,
+        constants.ENERGY_WEIGHT * ((energies - energies.mean()) * band_decay[:, None]).ravel(),
+        constants.MEAN_WEIGHT * means * decay**2,
         logarithm[rows, columns] * np.where(rows == columns, 1, np.sqrt(2)),
     ]
     features = RieszCovariance(order, n_scales).fit_transform([image])[0]
