@@ -65,7 +65,7 @@ def brodatz_patches(
     images = np.empty((len(numbers), 16, len(angles), 128, 128), np.uint8)
     offsets = 128 * np.arange(4) - 192
     for label, number in enumerate(numbers):
-        page = _brodatz_page(folder, number)
+        page = brodatz_page(folder, number)
         for patch, (row, column) in enumerate(np.ndindex(4, 4)):
             centre = 320 + offsets[column], 320 + offsets[row]
             # Quarter turns are exact, so angles that differ by them share one interpolation.
@@ -104,7 +104,7 @@ def contrib_approximation(folder: FilePath | None = None) -> Bunch:
     bilinear = Image.Resampling.BILINEAR
     train, test = [], []
     for label, number in enumerate(CONTRIB_TEXTURES.values()):
-        page = _brodatz_page(folder, number)
+        page = brodatz_page(folder, number)
         for angle in (0, 30, 45, 60):
             source = _cut(page, train_centre, 176, angle, bilinear)
             tiles = source.reshape(11, 16, 11, 16).swapaxes(1, 2).reshape(-1, 16, 16)
@@ -133,7 +133,7 @@ def _collection(folder: FilePath | None, name: str) -> Path:
     return path
 
 
-def _brodatz_page(folder: FilePath | None, number: int) -> Image.Image:
+def brodatz_page(folder: FilePath | None, number: int) -> Image.Image:
     path = _collection(folder, "Brodatz") / f"D{number}.gif"
     pixels = read_picture(path).pixels
     if pixels.shape[0] < 640 or pixels.shape[1] < 640:
@@ -153,3 +153,13 @@ def _cut(
     x, y = centre[0] - (cos - sin) * size / 2, centre[1] - (sin + cos) * size / 2
     to_page = (cos, -sin, x, sin, cos, y)
     return np.asarray(page.transform((size, size), Image.Transform.AFFINE, to_page, resample))
+
+
+def random_splits(target: np.ndarray, n_per_class: int, n_splits: int, seed: int = 0) -> list:
+    """Pairs of training and test indices, with `n_per_class` training images of each class."""
+    random, splits = np.random.default_rng(seed), []
+    for _ in range(n_splits):
+        members = [np.flatnonzero(target == label) for label in np.unique(target)]
+        train = np.concatenate([random.permutation(rows)[:n_per_class] for rows in members])
+        splits.append((train, np.setdiff1d(np.arange(len(target)), train)))
+    return splits
