@@ -1,5 +1,6 @@
 """What all transformers share: validation, batching, joblib, progress and feature names."""
 
+import copy
 import inspect
 import math
 import warnings
@@ -24,7 +25,7 @@ from skriesz._checks import (
 )
 from skriesz._feature_cache import remembering
 from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
-from skriesz._input.collection import Images, as_images
+from skriesz._input.collection import Images, as_images, check_label_count
 from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
 from skriesz._parallel import run_tasks
 
@@ -52,14 +53,11 @@ verbose : int, default=0
     If positive, show a progress bar."""
 
 
-def document_input_parameters(cls: type) -> None:
-    """Put the shared parameters where a class's docstring says ``{input_parameters}``."""
-    if cls.__doc__:
-        cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{input_parameters}", _INPUT_PARAMETERS)
-
-
 class ImageEstimator(BaseEstimator):
-    """An estimator with the input parameters that every estimator of images has."""
+    """An estimator with the input parameters that every estimator of images has.
+
+    They are documented where a subclass's docstring names them in braces.
+    """
 
     color: str
     keep_contrast: bool
@@ -73,7 +71,9 @@ class ImageEstimator(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        document_input_parameters(cls)
+        if cls.__doc__:
+            text = inspect.cleandoc(cls.__doc__)
+            cls.__doc__ = text.replace("{input_parameters}", _INPUT_PARAMETERS)
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, given as its `locals()`, under their own names."""
@@ -86,6 +86,29 @@ class ImageEstimator(BaseEstimator):
         tags.input_tags.two_d_array = self.image_shape is not None
         tags.input_tags.three_d_array = True
         return tags
+
+
+def image_steps(transformer: Any) -> list[ImageEstimator]:
+    """Our estimators in a Pipeline or FeatureUnion, or `transformer` itself if it is one."""
+    if isinstance(transformer, ImageEstimator):
+        return [transformer]
+    parts = () if transformer is None else transformer.get_params().values()
+    return [part for part in parts if isinstance(part, ImageEstimator)]
+
+
+def working_for(owner: Any, features: Any) -> Any:
+    """`features`, or a copy, with the owner's present `n_jobs` and `verbose`.
+
+    Values that the user set in the owner's own `features` parameter take precedence.
+    """
+    given, steps = image_steps(owner.features), image_steps(features)
+    wanted = [(step.n_jobs or owner.n_jobs, step.verbose or owner.verbose) for step in given]
+    wanted = wanted if len(given) == len(steps) else [(owner.n_jobs, owner.verbose)] * len(steps)
+    if wanted != [(step.n_jobs, step.verbose) for step in steps]:
+        features = copy.deepcopy(features)
+        for step, settings in zip(image_steps(features), wanted, strict=True):
+            step.n_jobs, step.verbose = settings
+    return features
 
 
 class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
@@ -210,6 +233,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
     def _fit_images(self, X: Any, y: Any, *, check_values: bool) -> Images:
         self._check_parameters()
         images = as_images(self, X, reset=True)
+        if y is not None:
+            check_label_count(y, len(images))
         if check_values:
             _check_values(images, self.spatial_dims)
         self.resolution_ = self.resolution or self._coarsest_spacing(images)

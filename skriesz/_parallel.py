@@ -1,10 +1,13 @@
 """The one layer of parallel work, with its progress bar."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 Result = TypeVar("Result")
@@ -26,12 +29,20 @@ def run_tasks(
     if len(tasks) == 1 and not needs_worker:
         results = map(function, tasks)
     else:
-        parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        parallel = Parallel(n_jobs=_within_share(n_jobs), prefer="threads", return_as="generator")
         results = parallel(delayed(function)(task) for task in tasks)
     progress = Progress(title, len(tasks))
     for done, result in enumerate(results, 1):
         progress.show(done)
         yield result
+
+
+def _within_share(n_jobs: int | None) -> int | None:
+    """Inside another parallel loop, use no more threads than joblib gave its worker."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if n_jobs is None or not share.isdigit() or not get_active_backend()[0].nesting_level:
+        return n_jobs
+    return min(effective_n_jobs(n_jobs), max(int(share), 1))
 
 
 class Progress:

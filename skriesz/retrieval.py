@@ -10,7 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base import ImageEstimator
+from skriesz._base import working_for
 from skriesz._checks import check_integer, check_option, check_output_size
 from skriesz._input.collection import check_labels
 from skriesz._search import (
@@ -47,8 +47,8 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
     n_neighbors : int, default=1
         How many neighbours vote in `predict`, and how many `kneighbors` returns by default.
     n_jobs : int, optional
-        Number of threads, or of workers in another joblib backend. -1 means all cores. `fit`
-        passes it on to the image transformers that have none of their own.
+        Number of threads, or of workers in another joblib backend. -1 means all cores. It
+        is passed on to the image transformers that have none of their own.
     verbose : int, default=0
         If positive, show progress bars.
 
@@ -143,7 +143,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         if (y is None) != (self.labels_ is None):
             state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
             raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
-        added, labels = as_table(self.features_.transform(_reusable(X))), None
+        added, labels = as_table(working_for(self, self.features_).transform(_reusable(X))), None
         if self.labels_ is not None:
             labels = check_labels(y, len(added))
             unique_labels(self.classes_[:1], labels[:1])  # Refuses to mix text and numbers.
@@ -180,7 +180,9 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"n_neighbors={k}, but only {len(self.index_)} images are indexed. Ask for fewer."
             )
-        queries = make_queries(self.features_, _reusable(X), self.search_rotations)
+        queries = make_queries(
+            working_for(self, self.features_), _reusable(X), self.search_rotations
+        )
         check_output_size((2, queries.n_queries, k), float, "Ask for fewer queries or neighbours.")
         title = type(self).__name__ if self.verbose else None
         found = nearest(queries, self.index_, self.metric_, k, self.n_jobs, title)
@@ -239,11 +241,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"features must be a transformer, such as KDEFeatures(); got {self.features!r}."
             )
-        for part in [features, *features.get_params().values()]:
-            if isinstance(part, ImageEstimator):
-                part.n_jobs = self.n_jobs if part.n_jobs is None else part.n_jobs
-                part.verbose = part.verbose or self.verbose
-        return features
+        return working_for(self, features)
 
     def _check_search(self, features: Any) -> None:
         check_integer("n_neighbors", self.n_neighbors, 1)

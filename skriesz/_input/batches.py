@@ -12,8 +12,11 @@ from skriesz._input.collection import Images
 from skriesz._input.scans import Sample, load_sample, sample_name
 
 CHANNELS = ("red", "green", "blue")
-# A batch's coefficients should stay in the processor's cache.
-_BATCH_PIXELS = 2**16
+# A batch's coefficients should stay in the cache, yet keep threads off the GIL for long.
+_BATCH_PIXELS, _BATCH_IMAGES = 2**18, 128
+# glibc hands freed blocks back to the system, and faults them in again for the next batch, until
+# it has once seen a larger block freed. This one is never touched, so it costs no memory.
+np.empty(30 * 2**20, np.uint8)
 _NATIVE_TYPES = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
 
 
@@ -63,7 +66,7 @@ class Preparation:
         if images.is_stacked and not np.ma.is_masked(images.items):
             stack = np.asarray(images.items)
             spacing = self.relative_spacing(None, "X")
-            step = max(1, self.batch_pixels // stack[0].size)
+            step = self._batch_size(stack[0])
             for first in range(0, len(stack), step):
                 part = stack[first : first + step]
                 start = images.start + first
@@ -76,11 +79,14 @@ class Preparation:
                 yield self.batch_of(run)
                 run = []
             run.append(sample)
-            if sample.inside is not None or len(run) * sample.pixels.size >= self.batch_pixels:
+            if sample.inside is not None or len(run) >= self._batch_size(sample.pixels):
                 yield self.batch_of(run)
                 run = []
         if run:
             yield self.batch_of(run)
+
+    def _batch_size(self, image: np.ndarray) -> int:
+        return min(max(self.batch_pixels // image.size, 1), _BATCH_IMAGES)
 
     def whole_image(self, image: Any) -> Batch:
         """One image's luminance on its own grid, for maps that must line up with it."""

@@ -18,8 +18,8 @@ from skriesz._input.files import FilePath
 from skriesz._input.scans import Derived, Scan, check_pixels, is_lazy
 
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
-_TASK_PIXELS = (2**16, 2**21)
-_TASKS_WANTED = 32
+_TASK_PIXELS = (2**18, 2**21)
+_TASKS_WANTED = 16
 # Bounds the features that a task of tiny images holds.
 _TASK_SAMPLES = 512
 # What a file is taken to hold, since its size is not known until a worker opens it.
@@ -116,13 +116,17 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
     return Images(X)
 
 
-def check_labels(y: Any, n_images: int) -> np.ndarray:
-    """One class label for each image."""
-    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-    if len(y) != n_images:
+def check_label_count(y: Any, n_images: int) -> None:
+    if hasattr(y, "__len__") and len(y) != n_images:
         raise ValueError(
             f"There are {n_images} images and {len(y)} labels; give one for each image."
         )
+
+
+def check_labels(y: Any, n_images: int) -> np.ndarray:
+    """One class label for each image."""
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_label_count(y, n_images)
     with warnings.catch_warnings():  # One image a class is no sign of a regression problem.
         warnings.filterwarnings("ignore", "The number of unique classes")
         check_classification_targets(y)

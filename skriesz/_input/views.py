@@ -115,7 +115,8 @@ class View(Derived):
         if self.change.noise:
             # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
             seed = zlib.crc32((np.diff(values[:4096, 0]) > 0).tobytes())
-            noise = np.random.default_rng(seed).standard_normal((*grid, 1), pixels.dtype)
+            noise = np.random.default_rng(seed).standard_normal((*grid, 1), np.float32)
+            noise = noise.astype(pixels.dtype, copy=False)
             noise *= self.change.noise * deviation
             pixels += noise
         return pixels

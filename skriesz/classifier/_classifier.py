@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base import ImageEstimator
+from skriesz._base import ImageEstimator, image_steps, working_for
 from skriesz._checks import check_number, check_option, useful_scales
 from skriesz._input.batches import Batch
 from skriesz._input.collection import Images, as_images, encode_labels
@@ -28,8 +28,6 @@ _SHARED_PARAMETERS = (
     "spatial_dims",
     "spacing",
     "resolution",
-    "n_jobs",
-    "verbose",
 )
 
 
@@ -234,8 +232,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "classifier_")
-        table = self.features_.transform(as_images(self, X, reset=False).items)
-        return class_scores(self.classifier_, np.asarray(table, np.float32))
+        table = working_for(self, self.features_).transform(as_images(self, X, reset=False).items)
+        return class_scores(self.classifier_, np.asarray(table))
 
     def _new_features(self, images: Images) -> Any:
         """An unfitted transformer, with the input parameters that are set here."""
@@ -246,9 +244,14 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             for name in _SHARED_PARAMETERS
             if not np.array_equal(getattr(self, name), defaults[name])
         }
-        for part in (features, *features.get_params().values()):
-            if isinstance(part, ImageEstimator):
-                part.set_params(**shared)
+        if not image_steps(features):
+            raise ValueError(
+                "features must be one of skriesz's transformers, such as RieszCovariance(), or a "
+                f"Pipeline or FeatureUnion that starts with them; got {features!r}."
+            )
+        for step in image_steps(features):
+            step.set_params(**shared)
+        features = working_for(self, features)
         if self.features is None:
             features.fit(images.items)
             features.n_scales = int(np.median(features._map(_fitting_scales, images, quiet=True)))

@@ -8,7 +8,6 @@ from sklearn.decomposition import PCA
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,7 +16,7 @@ from skriesz._input.collection import encode_labels
 
 MOST_EXACT_SAMPLES = 6000
 _N_LANDMARKS = 2000
-_ROWS_AT_A_TIME = 512
+_ROWS_AT_A_TIME = 128
 
 
 class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
@@ -40,10 +39,16 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : array of shape (n_classes,)
         The labels.
-    pca_ : sklearn.decomposition.PCA
-        The projection.
-    regressor_ : sklearn.kernel_ridge.KernelRidge or Pipeline
-        The regression of the projected samples.
+    mean_ : array of shape (n_features,)
+        The features' mean.
+    components_ : array of shape (n_components, n_features)
+        The principal axes, in units of the kernel's width.
+    landmarks_ : array of shape (n_landmarks, n_components)
+        The projected samples on which kernels are centred.
+    coef_ : array of shape (n_landmarks, n_classes)
+        The scores of a projected sample z are Σ coef·exp(2·z·landmark − ‖z‖² + offset).
+    offsets_ : array of shape (n_landmarks,)
+        The landmarks' negated squared lengths.
     """
 
     def __init__(self, alpha: float = 0.025, gamma: float = 0.6, n_components: int = 256) -> None:
@@ -58,37 +63,49 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         check_integer("n_components", self.n_components, 1)
         X = validate_data(self, X, dtype=[np.float64, np.float32])
         self.classes_, codes = encode_labels(self, y, len(X))
-        self.pca_ = PCA(
-            min(self.n_components, *X.shape),
-            svd_solver="randomized",
-            iterated_power=2,
-            random_state=0,
-        ).set_output(transform="default")
+        n_components = min(self.n_components, *X.shape)
+        pca = PCA(n_components, svd_solver="randomized", iterated_power=2, random_state=0)
         with np.errstate(invalid="ignore"):  # Constant features have no explained variance ratio.
-            projected = self.pca_.fit(X).transform(X).astype(float)
-        gamma = self.gamma / (projected.var(axis=0).sum() or 1)
-        if len(X) <= MOST_EXACT_SAMPLES:
-            self.regressor_ = KernelRidge(self.alpha, kernel="rbf", gamma=gamma)
-        else:
-            landmarks = Nystroem(gamma=gamma, n_components=_N_LANDMARKS, random_state=0)
-            self.regressor_ = make_pipeline(
-                landmarks, Ridge(self.alpha, fit_intercept=False, copy_X=False)
-            )
-        # A rare class's samples count as much as a common class's, all together.
-        weights = len(codes) / len(self.classes_) / np.bincount(codes)[codes]
-        weight_name = "sample_weight" if len(X) <= MOST_EXACT_SAMPLES else "ridge__sample_weight"
-        targets = np.eye(len(self.classes_))[codes] - 1 / len(self.classes_)
-        self.regressor_.fit(projected, targets, **{weight_name: weights})
+            pca.fit(X)
+        projected = ((X - pca.mean_) @ pca.components_.T).astype(float)
+        scale = np.sqrt(self.gamma / (projected.var(axis=0).sum() or 1))
+        self.mean_, self.components_ = (
+            pca.mean_.astype(float),
+            scale * pca.components_.astype(float),
+        )
+        self.landmarks_, self.coef_ = self._regress(scale * projected, codes)
+        self.offsets_ = -np.sum(self.landmarks_**2, axis=1)
         return self
+
+    def _regress(self, samples: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n_classes = len(self.classes_)
+        targets = (codes[:, None] == np.arange(n_classes)) - 1 / n_classes
+        # A rare class's samples count as much as a common class's, all together.
+        weights = len(codes) / n_classes / np.bincount(codes)[codes]
+        if len(samples) <= MOST_EXACT_SAMPLES:
+            exact = KernelRidge(self.alpha, kernel="rbf", gamma=1).fit(samples, targets, weights)
+            return samples, exact.dual_coef_
+        basis = Nystroem(gamma=1, n_components=_N_LANDMARKS, random_state=0)
+        ridge = Ridge(self.alpha, fit_intercept=False, copy_X=False)
+        ridge.fit(basis.fit_transform(samples), targets, weights)
+        return basis.components_, basis.normalization_.T @ ridge.coef_.T
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores of shape (n_samples, n_classes); for two classes, the second's alone."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        parts = gen_batches(len(X), _ROWS_AT_A_TIME)
-        scores = np.vstack(
-            [self.regressor_.predict(self.pca_.transform(X[part])) for part in parts]
+        # scikit-learn's own predict would check and measure every landmark again in each call.
+        mean, components, landmarks, offsets, coef = (
+            array.astype(X.dtype, copy=False)
+            for array in (self.mean_, self.components_, self.landmarks_, self.offsets_, self.coef_)
         )
+        scores = np.empty((len(X), len(self.classes_)))
+        for rows in gen_batches(len(X), _ROWS_AT_A_TIME):
+            projected = (X[rows] - mean) @ components.T
+            exponents = 2 * projected @ landmarks.T
+            exponents += offsets
+            exponents -= np.sum(projected**2, axis=1, keepdims=True)
+            scores[rows] = np.exp(exponents, out=exponents) @ coef
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:

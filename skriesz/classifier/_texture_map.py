@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
+from sklearn.utils import gen_even_slices
 
 from skriesz._checks import check_integer, check_output_size
 from skriesz._input.scans import Sample, Scan, load_sample
@@ -16,7 +16,7 @@ from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._windows import window_features
 
 # A task is a square of at most this many windows a side, which bounds its moments' memory.
-_WINDOWS_A_SIDE = 40
+_WINDOWS_A_SIDE = 48
 # Pixels that a task's filters may see past its windows.
 _SURROUNDINGS = 128
 
@@ -100,18 +100,20 @@ def map_windows(
     check_output_size(map_shape, np.float32, "Use a larger stride.")
 
     blocks = list(
-        itertools.product(*(gen_batches(len(first), _WINDOWS_A_SIDE) for first in starts))
+        itertools.product(
+            *(gen_even_slices(len(first), -(-len(first) // _WINDOWS_A_SIDE)) for first in starts)
+        )
     )
     tasks = [
         _task(sample, [starts[0][rows], starts[1][columns]], window) for rows, columns in blocks
     ]
     work = partial(_classify_block, features, probabilities_of, len(classes), window)
-    probabilities = np.empty(map_shape, np.float32)
+    probabilities: Any = np.empty(map_shape, np.float32)
     for block, result in zip(
         blocks, run_tasks(work, tasks, n_jobs, "predict_map" if verbose else None), strict=True
     ):
         probabilities[block] = result
-    labels = classes[probabilities.argmax(axis=-1)]
+    labels: np.ndarray = classes[probabilities.argmax(axis=-1)]
     if sample.inside is not None:
         probabilities = np.ma.masked_invalid(probabilities)
         labels = np.ma.masked_array(labels, probabilities.mask[..., 0])
@@ -152,7 +154,8 @@ def _classify_block(
     probabilities = np.full((len(boxes), n_classes), np.nan)
     if is_used.any():
         if type(features) is RieszCovariance:
-            table = window_features(features, sample, starts, window)[is_used]
+            table = window_features(features, sample, starts, window)
+            table = table if is_used.all() else table[is_used]
         else:
             parts = [sample.part(box) for box in itertools.compress(boxes, is_used)]
             table = features.transform([Scan(p.pixels, p.inside, spacing=p.spacing) for p in parts])

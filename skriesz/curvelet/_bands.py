@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from skriesz._compile import kernel
+from skriesz._cells import cell_shares
 from skriesz._fourier import remove_seams
 from skriesz._input.batches import Batch
 from skriesz.curvelet._alignment import principal_direction, principal_wedge
@@ -108,30 +108,10 @@ def _pool(magnitudes: np.ndarray, batch: Batch, grid: Sequence[int]) -> np.ndarr
     """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
     if batch.inside is None:
         return np.ones(math.prod(grid), np.float32)
-    weights = _cell_shares(batch.inside, *grid)
+    weights = cell_shares(batch.inside, grid)
     if batch.seen is not None:
-        seen = weights if batch.seen is batch.inside else _cell_shares(batch.seen, *grid)
+        seen = weights if batch.seen is batch.inside else cell_shares(batch.seen, grid)
         coverage = np.maximum(ndimage.uniform_filter(seen, 3, mode="wrap"), 1e-3)
         magnitudes /= np.sqrt(coverage).ravel()
         weights = weights * coverage
     return (weights / weights.max()).ravel()
-
-
-def _cell_shares(region: np.ndarray, n_rows: int, n_columns: int) -> np.ndarray:
-    """The share of each cell of a grid that lies in `region`, by exact overlap."""
-    return _row_shares(_row_shares(region, n_rows).T.copy(), n_columns).T.copy()
-
-
-@kernel
-def _row_shares(values: np.ndarray, n_cells: int) -> np.ndarray:
-    size = len(values)
-    shares = np.zeros((n_cells, values.shape[1]), np.float32)
-    for cell in range(n_cells):
-        start, stop = cell * size, (cell + 1) * size
-        for row in range(start // n_cells, (stop - 1) // n_cells + 1):
-            overlap = np.float32(
-                (min(stop, (row + 1) * n_cells) - max(start, row * n_cells)) / size
-            )
-            for column in range(values.shape[1]):
-                shares[cell, column] += overlap * np.float32(values[row, column])
-    return shares

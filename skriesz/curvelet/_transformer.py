@@ -22,9 +22,6 @@ from skriesz.curvelet._filters import (
 
 # Threads take turns at the GIL between compiled calls, so they gain only if those are long.
 _BATCH_PIXELS = 2**19
-# glibc hands freed blocks back to the system, and faults them in again for the next batch, until
-# it has once seen a larger block freed. This one is never touched, so it costs no memory.
-np.empty(30 * 2**20, np.uint8)
 
 _CURVELET_PARAMETERS = """\
 n_scales : int, default=5

@@ -1,6 +1,5 @@
 """Second-order statistics of rotation-invariant Riesz channels."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -87,7 +86,9 @@ class RieszCovariance(ImageTransformer):
 
     def _feature_names(self) -> list[str]:
         channels = self._invariants.names()
-        pairs = itertools.combinations_with_replacement(channels, 2)
+        pairs = (
+            (first, second) for row, second in enumerate(channels) for first in channels[: row + 1]
+        )
         return [
             *(f"log_energy_{name}" for name in channels if "norm" in name),
             *(f"mean_{name}" for name in channels),

@@ -17,7 +17,7 @@ ENERGY_WEIGHT, MEAN_WEIGHT, SCALE_DECAY = 0.4, 3.0, 2**-0.3
 
 
 def moment_features(moments: np.ndarray, invariants: Invariants, keep_contrast: bool) -> np.ndarray:
-    """Log energies, channel means and the log covariance's upper triangle, for each region.
+    """Log energies, channel means and the log covariance's lower triangle, for each region.
 
     `moments` is a stack from `cell_moments`.
     """
@@ -37,7 +37,7 @@ def _layout(invariants: Invariants) -> tuple[np.ndarray, np.ndarray, np.ndarray]
         [invariants.level(band) - 1 for band in range(invariants.n_bands)], np.diff(starts)
     )
     decay = SCALE_DECAY**octaves
-    rows, columns = np.triu_indices(len(norms))
+    rows, columns = np.tril_indices(len(norms))
     # An entry off the diagonal stands for its mirror image too.
     triangle = decay[rows] * decay[columns] * np.where(rows == columns, 1, np.sqrt(2))
     weights = np.concatenate([ENERGY_WEIGHT * decay[own], MEAN_WEIGHT * decay**2, triangle])
@@ -83,15 +83,15 @@ def _describe(
 
         at = n_energies + n
         for i in range(n):
-            for j in range(np.uintp(n - i)):
-                features[np.uintp(at) + j] = logarithm[i, np.uintp(i) + j]
-            features[at] += offset
-            at += n - i
+            for j in range(np.uintp(i + 1)):
+                features[np.uintp(at) + j] = logarithm[i, j]
+            features[at + i] += offset
+            at += i + 1
 
 
 @kernel
 def _logarithm(power: np.ndarray, spare: np.ndarray, total: np.ndarray, n: int) -> float:
-    """Leave log C − offset·I in `total`, for the n × n matrix C in `power`; return the offset.
+    """Leave the lower triangle of log C − offset·I in `total`, for C in `power`; return the offset.
 
     For 0 < x ≤ 1, ln x is ½·ln 2 − γ + (ln 2 − ½)·x − ln 2·Σ_k (1 − x)^(2^k), to 0.04 at worst.
     Repeated squaring thus gives the logarithm five times as fast as eigenvectors do, and with
@@ -110,8 +110,9 @@ def _logarithm(power: np.ndarray, spare: np.ndarray, total: np.ndarray, n: int) 
         power[i * n_blocks + i // WIDTH, i % WIDTH] += 1
     for _ in range(int(np.ceil(np.log2(3 * bound / RIDGE)))):
         _square(power, spare, n)
-        for row in range(len(power)):
-            store(total, row, load(total, row) - ln2 * load(spare, row))
+        for block in range(n_blocks):
+            for row in range(block * (WIDTH * n_blocks + 1), len(power), n_blocks):
+                store(total, row, load(total, row) - ln2 * load(spare, row))
         power, spare = spare, power
     return np.log(bound) - ln2 / 2 - np.euler_gamma
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from skriesz._cache import memoize
+from skriesz._cells import cell_shares
 from skriesz._fourier import remove_seams
 from skriesz._input.batches import Batch
 from skriesz.riesz._filters import Simoncelli, band
@@ -21,8 +22,8 @@ STRIDE = 2.0
 # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
 _FEWEST_POINTS, _MOST_POINTS = 2**10, 2**20
 # Near an edge the filters see invented data. A point counts by the share of real data within
-# a Gaussian of this deviation, to this power.
-_EDGE_SIGMA, _EDGE_POWER = 2.0, 8
+# a Gaussian of this deviation, squared this many times.
+_EDGE_SIGMA, _EDGE_SQUARINGS = 2.0, 3
 
 
 class SampledBatch:
@@ -51,11 +52,11 @@ class SampledBatch:
         if batch.inside is None:
             self.pooling = _whole_pooling(self.grid, self.cell)
         else:
-            inside = _coverage(batch.inside, self.grid)
+            inside = cell_shares(batch.inside, self.grid)
             if batch.seen is None:
                 seen = np.ones(self.grid)
             else:
-                seen = inside if batch.seen is batch.inside else _coverage(batch.seen, self.grid)
+                seen = inside if batch.seen is batch.inside else cell_shares(batch.seen, self.grid)
             self.pooling = _shares(inside * _trust(seen, self.cell))
 
     @property
@@ -99,22 +100,20 @@ def _centring_ramps(shape: tuple[int, ...], grid: tuple[int, ...]) -> tuple[np.n
     return tuple(ramp.astype(np.complex64) for ramp in np.ix_(*ramps))
 
 
-def _coverage(mask: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
-    """The share of each cell that `mask` covers."""
-    for count in grid:
-        size = len(mask)
-        edges = np.linspace(0, size, count + 1)
-        pixel = np.minimum(edges.astype(np.intp), size - 1)
-        # The integral up to an edge is the sum through its pixel, less the part beyond it.
-        beyond = (pixel + 1 - edges).astype(np.float32).reshape(-1, *[1] * (mask.ndim - 1))
-        integral = np.cumsum(mask, axis=0, dtype=np.float32)[pixel] - beyond * mask[pixel]
-        mask = np.moveaxis(np.maximum(np.diff(integral, axis=0), 0) * (count / size), 0, -1)
-    return mask
-
-
 def _trust(seen: np.ndarray, cell: tuple[float, ...]) -> np.ndarray:
-    sigmas = [_EDGE_SIGMA / size for size in cell]
-    return ndimage.gaussian_filter(seen, sigmas, output=float, mode="constant") ** _EDGE_POWER
+    near = seen.astype(float)
+    for axis, size in enumerate(cell):
+        ndimage.correlate1d(near, _gaussian(_EDGE_SIGMA / size), axis, near, "constant")
+    for _ in range(_EDGE_SQUARINGS):
+        near *= near
+    return near
+
+
+@memoize
+def _gaussian(sigma: float) -> np.ndarray:
+    radius = min(round(3 * sigma), 64)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return weights / weights.sum()
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
 """From spectra to Riesz responses, on the image's own grid or on a coarser one."""
 
+import functools
+
 import numpy as np
 from scipy import fft
 
+from skriesz._cache import memoize
 from skriesz._compile import inlined, kernel
 from skriesz.riesz._filters import Band
 
@@ -34,9 +37,32 @@ def synthesise(spectra: np.ndarray, band: Band, grid: tuple[int, ...]) -> np.nda
     # Columns past the band are zero, and need no transform along the other axes.
     used = folded[..., : band.radial.shape[-1]]
     transformed = fft.ifftn(used, axes=range(2, folded.ndim - 1), norm="forward", overwrite_x=True)
+    if 2 * used.shape[-1] <= _matrix_break_even(grid[-1]):
+        return transformed.view(real) @ _real_inverse_dft(used.shape[-1], grid[-1], real)
     if not np.may_share_memory(transformed, folded):
         used[...] = transformed
     return fft.irfft(folded, grid[-1], norm="forward")
+
+
+@functools.lru_cache(1024)
+def _matrix_break_even(length: int) -> int:
+    """Up to this many real inputs a matrix product beats an FFT of this length.
+
+    An FFT's cost grows with the length's largest prime factor, up to that of Bluestein's method.
+    """
+    factor = 2
+    while factor * factor <= length:
+        length, factor = (
+            (length // factor, factor) if length % factor == 0 else (length, factor + 1)
+        )
+    return 0 if length <= 11 else min(3 * length, 272)
+
+
+@memoize
+def _real_inverse_dft(n_columns: int, length: int, dtype: np.dtype) -> np.ndarray:
+    """What `irfft` does to the real and imaginary parts of the first columns."""
+    units = np.eye(2 * n_columns).view(complex)
+    return fft.irfft(units, length, norm="forward").astype(dtype)
 
 
 @inlined

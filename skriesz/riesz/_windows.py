@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
+from skriesz._compile import kernel
 from skriesz._input.scans import Sample
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._log_covariance import moment_features
@@ -19,6 +20,8 @@ from skriesz.riesz._sampling import SampledBatch, sample_grid
 
 # Pixels of the resolution. Larger tiles waste less on margins, but leave the processor's cache.
 _TILE = 512
+# In wavelengths of the coarsest scale.
+_MARGIN = 0.5
 
 
 def window_features(
@@ -31,7 +34,7 @@ def window_features(
     edges = [np.union1d(first, first + size) for first, size in zip(starts, window, strict=True)]
     density = np.divide(sample_grid(window, spacing), window)
     tiles = [
-        _tiles(cuts[0], cuts[-1], n, covariance._margin() * 1.5 / size, _TILE / size)
+        _tiles(cuts[0], cuts[-1], n, covariance._margin() * _MARGIN / size, _TILE / size)
         for cuts, n, size in zip(edges, sample.pixels.shape, spacing, strict=False)
     ]
     moments = None
@@ -54,19 +57,28 @@ def window_features(
         target += cells.reshape(target.shape)
 
     assert moments is not None
-    in_rows, in_columns = map(_membership, starts, window, edges)
-    invariants, features = covariance._invariants, []
-    for channel in moments:
-        strips = (in_rows @ channel.reshape(len(channel), -1)).reshape(
-            len(in_rows), channel.shape[1], -1
-        )
-        windows = ((in_columns @ strip).reshape(-1, *channel.shape[2:]) for strip in strips)
-        features.append(
-            np.vstack(
-                [moment_features(row, invariants, covariance.keep_contrast) for row in windows]
-            )
-        )
-    return np.hstack(features)
+    in_rows, in_columns = (
+        np.searchsorted(cuts, np.column_stack([first, first + size]))
+        for cuts, first, size in zip(edges, starts, window, strict=True)
+    )
+    features = []
+    for first, stop in in_rows:
+        strips = moments[:, first:stop].sum(axis=1)
+        windows = _sum_ranges(strips.reshape(*strips.shape[:2], -1), in_columns)
+        windows = windows.reshape(-1, *strips.shape[2:])
+        features.append(moment_features(windows, covariance._invariants, covariance.keep_contrast))
+    return np.concatenate(features).reshape(len(in_rows) * len(in_columns), -1)
+
+
+@kernel
+def _sum_ranges(cells: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """From (n_channels, n_cells, n_values) to (n_ranges, n_channels, n_values)."""
+    sums = np.zeros((len(ranges), len(cells), cells.shape[2]), np.float32)
+    for window, channel in np.ndindex(sums.shape[:2]):
+        for cell in range(ranges[window, 0], ranges[window, 1]):
+            for value in range(cells.shape[2]):
+                sums[window, channel, value] += cells[channel, cell, value]
+    return sums
 
 
 def _tiles(
@@ -102,9 +114,3 @@ def _runs(row_cuts: np.ndarray, column_cuts: np.ndarray, width: int) -> np.ndarr
     runs = runs.reshape(-1, 3)[np.argsort(cells, axis=None, kind="stable")]
     # A last, empty run fixes the number of cells, even if the last ones hold no point.
     return np.vstack([runs, [(len(row_cuts) - 1) * n_columns - 1, 0, 0]])
-
-
-def _membership(starts: np.ndarray, size: int, edges: np.ndarray) -> np.ndarray:
-    """Along one axis, which cells each window holds."""
-    offsets = edges[:-1] - starts[:, None]
-    return ((offsets >= 0) & (offsets < size)).astype(np.float32)

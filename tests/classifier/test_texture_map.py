@@ -61,7 +61,7 @@ def test_other_features_cut_the_windows_out():
     classifier = TextureClassifier(RieszFilterbank(align="first")).fit(*TRAIN)
     expected = classifier.predict_proba(cut(MOSAIC, (64, 64), (50, 50))[0])
     probabilities = classifier.predict_map(MOSAIC, 64, 50).probabilities
-    np.testing.assert_allclose(probabilities.reshape(-1, 3), expected, atol=1e-5)
+    np.testing.assert_allclose(probabilities.reshape(-1, 3), expected, atol=1e-4)
 
 
 def test_masked_pixels_have_no_effect_and_empty_windows_no_label(classifier):

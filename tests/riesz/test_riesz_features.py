@@ -84,7 +84,7 @@ def test_covariance_features_equal_the_literal_ones(order, n_scales):
     energies, means, logarithm, octaves = oracles.covariance_features(
         image, order, n_scales, pooling, constants.RIDGE, constants.ENERGY_FLOOR
     )
-    rows, columns = np.triu_indices(len(means))
+    rows, columns = np.tril_indices(len(means))
     decay, band_decay = constants.SCALE_DECAY**octaves, constants.SCALE_DECAY ** np.unique(octaves)
     logarithm *= np.outer(decay, decay)
     expected = np.r_[
