@@ -49,3 +49,8 @@ __all__ = [
     "symmetric_kl",
     "with_regions",
 ]
+
+# Saved models name their classes by these public names, so private modules are free to move.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

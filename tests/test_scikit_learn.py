@@ -31,20 +31,13 @@ pytestmark = pytest.mark.filterwarnings(
 X, Y = make_textures(3, 6, 32, rotate=True, noise=0.2)
 
 ROWS = {"image_shape": (1, -1)}
-NO_TEXTURE = {
-    "check_classifiers_train": "It wants 83% on points in a plane, and two pixels hold no texture.",
-    "check_classifiers_classes": "It wants every class predicted, from images of two pixels.",
-}
 
 
 @pytest.mark.parametrize(
     "estimator", [*all_estimators(**ROWS), KernelRidgeClassifier()], ids=name_of
 )
 def test_the_common_checks_pass(estimator):
-    expected = NO_TEXTURE if isinstance(estimator, TextureClassifier) else {}
-    results = estimator_checks.check_estimator(
-        estimator, expected_failed_checks=expected, on_fail=None, on_skip=None
-    )
+    results = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
     assert sum(result["status"] == "passed" for result in results) >= 45
 

@@ -239,14 +239,14 @@ def _inside(image: Picture, region: Picture, label: float | None, name: str) -> 
             "Resample the region to the image's grid."
         )
     _check_placement(image, region, name)
-    if label is not None and values.ndim > region.spatial_dims:
-        if np.ptp(values[..., :3], axis=-1).any():
-            raise ValueError(
-                f"{name} has a region in colour, so label={label!r} names no pixels. For a palette "
-                "file, pass its indices, np.asarray(PIL.Image.open(path))."
-            )
+    is_colour = values.ndim > region.spatial_dims
+    if label is not None and is_colour and np.ptp(values[..., :3], axis=-1).any():
+        raise ValueError(
+            f"{name} has a region in colour, so label={label!r} names no pixels. For a palette "
+            "file, pass its indices, np.asarray(PIL.Image.open(path))."
+        )
     inside = (values != 0) & (values == values) if label is None else values == label
-    if inside.ndim > region.spatial_dims:
+    if is_colour:
         inside = inside[..., :3].any(axis=-1)
     if not inside.any():
         wanted = "non-zero" if label is None else f"of label {label!r}"

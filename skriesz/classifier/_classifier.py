@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base import ImageEstimator, image_steps, working_for
@@ -226,6 +227,12 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             self.n_jobs,
             self.verbose,
         )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The common checks score points in a plane, and an image of two pixels has no texture.
+        tags.classifier_tags.poor_score = True
+        return tags
 
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
         return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)

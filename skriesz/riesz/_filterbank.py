@@ -11,7 +11,7 @@ from skriesz._input.batches import Batch
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._sampling import SampledBatch
 from skriesz.riesz._steering import steered_energies
-from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, tensor_aligned_energies
+from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, aligned_volume_energies
 
 
 class RieszFilterbank(ImageTransformer):
@@ -80,12 +80,11 @@ class RieszFilterbank(ImageTransformer):
         return [f"scale{j + 1}_{name}" for j in range(self.n_scales) for name in components]
 
     def _features(self, batch: Batch) -> np.ndarray:
+        if self.align and self.spatial_dims == 3:
+            return aligned_volume_energies(batch, self.order, self.n_scales)
         sampled = SampledBatch(batch)
         if self.align is None:
             return plain_energies(sampled, self.order, self.n_scales)
-        if self.spatial_dims == 3:
-            levels = range(1, self.n_scales + 1)
-            return np.stack([tensor_aligned_energies(sampled, self.order, j) for j in levels], 1)
         responses = sampled.octaves(self.order, self.n_scales)
         energies = steered_energies(responses, sampled.pooling, np.eye(1, self.order + 1))[:, 0]
         # The second template is the first's derivative by θ. At the maximum it holds only

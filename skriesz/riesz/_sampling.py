@@ -18,7 +18,7 @@ from skriesz._input.batches import Batch
 from skriesz.riesz._filters import Simoncelli, band
 from skriesz.riesz._synthesis import analyse, synthesise
 
-STRIDE = 2.0
+_STRIDE = 2.0
 # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
 _FEWEST_POINTS, _MOST_POINTS = 2**10, 2**20
 # Near an edge the filters see invented data. A point counts by the share of real data within
@@ -77,17 +77,30 @@ class SampledBatch:
 
 
 @functools.lru_cache(1024)
-def sample_grid(shape: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[int, ...]:
+def sample_grid(
+    shape: tuple[int, ...], spacing: tuple[float, ...], stride: float = _STRIDE
+) -> tuple[int, ...]:
     """The number of sample points along each axis."""
     # Pixels coarser than the resolution hold no finer detail to sample.
     lengths = [n * min(size, 1) for n, size in zip(shape, spacing, strict=True)]
     volume, root = math.prod(lengths), 1 / len(shape)
-    stride = min(STRIDE, (volume / _FEWEST_POINTS) ** root)
+    stride = min(stride, (volume / _FEWEST_POINTS) ** root)
     stride = max(stride, (volume / _MOST_POINTS) ** root)
-    counts = [
-        min(n, max(1, round(length / stride))) for n, length in zip(shape, lengths, strict=True)
-    ]
-    return tuple(fft.next_fast_len(count, real=True) for count in counts)
+    return tuple(
+        point_count(n, min(n, length / stride)) for n, length in zip(shape, lengths, strict=True)
+    )
+
+
+def point_count(n_pixels: int, wanted: float) -> int:
+    """A fast FFT length near `wanted`.
+
+    Points exactly 2, 3, … pixels apart would meet a pattern that is tied to the pixels, such as
+    a sensor's or JPEG's, always at the same phase.
+    """
+    count = fft.next_fast_len(max(round(wanted), 1), real=True)
+    while 8 < count < n_pixels and n_pixels % count == 0:
+        count = next(n for n in range(count - 1, 0, -1) if fft.next_fast_len(n, real=True) == n)
+    return count
 
 
 @memoize

@@ -8,6 +8,7 @@ from scipy import fft
 
 from skriesz._cache import memoize
 from skriesz._compile import inlined, kernel
+from skriesz._input.batches import Batch
 from skriesz._lanes import (
     WIDTH,
     absolute,
@@ -22,10 +23,22 @@ from skriesz._lanes import (
     where_greater,
 )
 from skriesz.riesz._filters import multi_indices, normalisers
-from skriesz.riesz._sampling import SampledBatch
+from skriesz.riesz._sampling import SampledBatch, sample_grid
 
 MAX_ALIGNED_ORDER = 4
 _JACOBI_SWEEPS = 4
+# Where eigenvalues are close, a little aliasing would tip the axes towards the grid's.
+_FINEST_STRIDE = 1.5
+
+
+def aligned_volume_energies(batch: Batch, order: int, n_scales: int) -> np.ndarray:
+    """Shape (n_volumes, n_scales, n_components)."""
+    dense = sample_grid(batch.pixels.shape[1:], batch.spacing, _FINEST_STRIDE)
+    energies = [tensor_aligned_energies(SampledBatch(batch, dense), order, 1)]
+    if n_scales > 1:
+        sampled = SampledBatch(batch)
+        energies += [tensor_aligned_energies(sampled, order, j + 1) for j in range(1, n_scales)]
+    return np.stack(energies, axis=1)
 
 
 def tensor_aligned_energies(sampled: SampledBatch, order: int, level: float) -> np.ndarray:
@@ -50,22 +63,38 @@ def _structure_tensors(sampled: SampledBatch, level: float) -> np.ndarray:
     The first-order responses g and the second-order ones H are a quarter period apart. Alone,
     g·gᵀ would ripple at twice a wave's frequency, which the sample points alias.
     """
-    responses = np.concatenate([sampled.responses(1, level), sampled.responses(2, level)], axis=1)
-    responses /= np.maximum(np.abs(responses).max(axis=(1, 2), keepdims=True), 1e-30)
-    responses[:, 3:] /= normalisers(2, 3)[:, None].astype(np.float32)
-    # For each axis, the responses that are derivatives along it: of order 1, then its row of H.
-    along = (2, 8, 7, 6), (1, 7, 5, 4), (0, 6, 4, 3)
-    products = np.zeros((len(responses), 6, responses.shape[-1]), np.float32)
-    for entry, (first, second) in enumerate(itertools.combinations_with_replacement(along, 2)):
-        for i, j in zip(first, second, strict=True):
-            products[:, entry] += responses[:, i] * responses[:, j]
+    products = _outer_products(sampled.responses(1, level), sampled.responses(2, level))
     products = products.reshape(-1, *sampled.grid)
     spectra = fft.rfftn(products, axes=(1, 2, 3))
     cycles = np.ix_(*map(fft.fftfreq, sampled.grid[:2]), fft.rfftfreq(sampled.grid[2]))
     for axis, cell in zip(cycles, sampled.cell, strict=True):
         exponent = 2 * (np.pi * axis * 2**level / cell) ** 2
         spectra *= np.exp(-np.minimum(exponent, 20)).astype(np.float32)
-    return fft.irfftn(spectra, sampled.grid, axes=(1, 2, 3)).reshape(len(responses), 6, -1)
+    return fft.irfftn(spectra, sampled.grid, axes=(1, 2, 3)).reshape(len(sampled.spectra), 6, -1)
+
+
+@kernel
+def _outer_products(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
+    products = np.empty_like(hessians)
+    for volume in range(len(gradients)):
+        g, h, out = gradients[volume], hessians[volume], products[volume]
+        # Any unit will do, so choose one in which the products' squares stay in range.
+        size = np.float32(1e-20)
+        for value in g.ravel():
+            size += abs(value)
+        unit = np.float32(g.size / size)
+        mixed = np.float32(unit / np.sqrt(2))  # Mixed components carry a factor of √2.
+        for p in range(g.shape[1]):
+            x, y, z = unit * g[2, p], unit * g[1, p], unit * g[0, p]
+            xx, yy, zz = unit * h[5, p], unit * h[2, p], unit * h[0, p]
+            xy, xz, yz = mixed * h[4, p], mixed * h[3, p], mixed * h[1, p]
+            out[0, p] = x * x + xx * xx + xy * xy + xz * xz
+            out[1, p] = x * y + xx * xy + xy * yy + xz * yz
+            out[2, p] = x * z + xx * xz + xy * yz + xz * zz
+            out[3, p] = y * y + xy * xy + yy * yy + yz * yz
+            out[4, p] = y * z + xy * xz + yy * yz + yz * zz
+            out[5, p] = z * z + xz * xz + yz * yz + zz * zz
+    return products
 
 
 @memoize

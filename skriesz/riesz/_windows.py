@@ -16,7 +16,7 @@ from skriesz._input.scans import Sample
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._log_covariance import moment_features
 from skriesz.riesz._moments import cell_moments
-from skriesz.riesz._sampling import SampledBatch, sample_grid
+from skriesz.riesz._sampling import SampledBatch, point_count, sample_grid
 
 # Pixels of the resolution. Larger tiles waste less on margins, but leave the processor's cache.
 _TILE = 512
@@ -44,8 +44,8 @@ def window_features(
             continue
 
         batch = replace(preparation, keep_contrast=True).batch_of([part], crop=False)
-        counts = np.ceil(density * batch.pixels.shape[1:] - 1e-6).astype(int)
-        sampled = SampledBatch(batch, tuple(fft.next_fast_len(n, real=True) for n in counts))
+        lengths = batch.pixels.shape[1:]
+        sampled = SampledBatch(batch, tuple(map(point_count, lengths, density * lengths)))
         (rows, row_cuts), (columns, column_cuts) = map(_cuts, edges, cores, spans, sampled.grid)
         weights = sampled.pooling * np.float32(sampled.area)
         runs = _runs(row_cuts, column_cuts, sampled.grid[1])

@@ -40,6 +40,15 @@ def test_energies_are_mean_absolute_responses(shape):
     )
 
 
+@pytest.mark.parametrize("size", [64, 96, 128, 200, 256])
+@pytest.mark.parametrize("period", [4, 8])
+def test_sample_points_do_not_lock_onto_a_gratings_phase(size, period):
+    phases = np.linspace(0, np.pi, 8, endpoint=False)[:, None, None]
+    gratings = np.cos(2 * np.pi * np.indices((size, size))[1] / period + phases)
+    energies = RieszFilterbank(1, 2).fit_transform(gratings).max(axis=1)
+    np.testing.assert_allclose(energies, 2 * np.sqrt(2) / np.pi, rtol=0.1)
+
+
 def test_shading_does_not_ring_at_the_edges(monkeypatch):
     image = seamless(0, 96, 96)
     shaded = image + np.linspace(0, 40, 96) + np.linspace(0, 20, 96)[:, None]
@@ -125,9 +134,9 @@ def test_volume_features_ignore_the_cubes_24_rotations(features):
 @pytest.mark.parametrize("features", VOLUME_FEATURES, ids=repr)
 def test_volume_features_follow_any_rotation(features):
     # Only a ball holds the same part of the texture after a rotation.
-    ball = [np.linalg.norm(np.indices((64,) * 3) - 31.5, axis=0) < 32] * 5
+    ball = [np.linalg.norm(np.indices((64,) * 3) - 31.5, axis=0) < 32] * 12
     upright, turned = (
-        with_regions(make_textures(5, 1, 64, spatial_dims=3, rotate=r)[0], ball)
+        with_regions(make_textures(12, 1, 64, spatial_dims=3, rotate=r)[0], ball)
         for r in (False, True)
     )
     assert change(features.fit_transform(turned), features.transform(upright)) < 0.05
