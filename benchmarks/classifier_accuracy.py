@@ -21,10 +21,11 @@ def report(name, runs):
     is_right, confidence = probabilities.argmax(axis=1) == truth, probabilities.max(axis=1)
     # The expected calibration error: over ten bins, how far confidence is from accuracy.
     gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), is_right - confidence)
+    calibration = np.abs(gaps).sum() / len(truth)
     worst = min(np.mean(p.argmax(axis=1) == y) for p, y in runs)
     print(
         f"| {name} | {is_right.mean():.2%} ({np.sum(~is_right)} of {len(truth):,} wrong) | "
-        f"{worst:.2%} | {log_loss(truth, probabilities):.3f} | {np.abs(gaps).sum() / len(truth):.1%} |",
+        f"{worst:.2%} | {log_loss(truth, probabilities):.3f} | {calibration:.1%} |",
         flush=True,
     )
 

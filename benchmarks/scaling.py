@@ -144,7 +144,8 @@ def startup():
         "CurveletPOFeatures",
         "KDEFeatures",
     ):
-        code = f"import numpy, skriesz; skriesz.{name}().fit_transform(numpy.random.rand(2, 64, 64), [0, 1])"
+        code = f"import numpy, skriesz; skriesz.{name}()"
+        code += ".fit_transform(numpy.random.rand(2, 64, 64), [0, 1])"
         with tempfile.TemporaryDirectory() as cache:
             cold, warm = seconds(code, cache), min(seconds(code, cache) for _ in range(3))
         print(f"import and a first {name}: {warm:.2f} s, or {cold:.1f} s with a cold cache")

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -20,6 +19,8 @@ from skriesz._checks import (
     check_option,
     check_positive,
     check_spacing,
+    check_unchanged,
+    record_parameters,
     useful_scales,
     warn_if_too_coarse,
 )
@@ -28,6 +29,9 @@ from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
 from skriesz._input.collection import Images, as_images, check_label_count
 from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
 from skriesz._parallel import run_tasks
+
+# An image's shortest side and its spacing, in units of the resolution.
+_Grid = tuple[float, tuple[float, ...]]
 
 _INPUT_PARAMETERS = """\
 color : {"luminance", "channels"}, default="luminance"
@@ -229,6 +233,7 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
         # check_is_fitted builds the tags, which costs as much as a small image's features.
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        check_unchanged(self)
 
     def _fit_images(self, X: Any, y: Any, *, check_values: bool) -> Images:
         self._check_parameters()
@@ -237,7 +242,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
             check_label_count(y, len(images))
         if check_values:
             _check_values(images, self.spatial_dims)
-        self.resolution_ = self.resolution or self._coarsest_spacing(images)
+        self._fit_units(images)
+        record_parameters(self)
         try:
             self._fit(images, y)
         except BaseException:
@@ -247,27 +253,27 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
 
     def _fitted_images(self, X: Any) -> Images:
         self._check_fitted()
-        self._check_parameters()
         return as_images(self, X, reset=False)
 
-    def _coarsest_spacing(self, images: Images) -> float | None:
+    def _fit_units(self, images: Images) -> None:
+        """Choose the resolution, and the spacing of samples that carry none."""
         carriers = [] if images.is_stacked else list(filter(carries_spacing, images.items))
         read = partial(own_spacing, spatial_dims=self.spatial_dims)
-        spacings = (
-            list(run_tasks(read, carriers, self.n_jobs, needs_worker=True)) if carriers else []
-        )
-        if self.spacing is not None and len(carriers) < len(images):
-            spacings.append(check_spacing(self.spacing, self.spatial_dims))
-        return max((max(spacing) for spacing in spacings if spacing), default=None)
+        found = list(run_tasks(read, carriers, self.n_jobs, needs_worker=True)) if carriers else []
+        in_pixels = self.spacing is None and self.resolution is not None and not carriers
+        spacing = 1 if in_pixels else self.spacing
+        self.spacing_ = None if spacing is None else check_spacing(spacing, self.spatial_dims)
+        found += [self.spacing_] * (len(carriers) < len(images))
+        coarsest = max((max(sizes) for sizes in found if sizes), default=None)
+        self.resolution_ = self.resolution or coarsest
 
     def _preparation(self) -> Preparation:
-        spacing = 1 if self.spacing is None and self.resolution is not None else self.spacing
         return Preparation(
             spatial_dims=self.spatial_dims,
             keep_channels=self.color == "channels",
             keep_contrast=self.keep_contrast,
             margin=self._margin() if self.use_surroundings else 0,
-            spacing=None if spacing is None else check_spacing(spacing, self.spatial_dims),
+            spacing=self.spacing_,
             resolution=self.resolution_,
         )
 
@@ -282,38 +288,41 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
         title = type(self).__name__ if self.verbose and not quiet else None
         work = partial(_run_task, function, self._preparation())
         results = run_tasks(work, tasks, self.n_jobs, title, needs_worker=tasks[0].has_files)
-        table, extent, coarseness = None, math.inf, 0.0
-        for task, (rows, task_extent, task_coarseness) in zip(tasks, results, strict=True):
+        table, grids = None, set()
+        for task, (rows, task_grids) in zip(tasks, results, strict=True):
             if table is None:
                 table = np.empty((len(images), rows.shape[1]))
             table[task.start : task.start + len(task)] = rows
-            extent, coarseness = min(extent, task_extent), max(coarseness, task_coarseness)
+            grids |= task_grids
         if not (quiet or images.is_derived):
-            self._warn_of_unresolved_scales(extent, coarseness)
+            self._warn_of_unresolved_scales(grids)
         assert table is not None
         return table
 
-    def _warn_of_unresolved_scales(self, extent: float, coarseness: float) -> None:
+    def _warn_of_unresolved_scales(self, grids: set[_Grid]) -> None:
+        extent = min(extent for extent, _ in grids)
         warn_if_too_coarse(self.n_scales, self._useful_scales(extent), extent, stacklevel=6)
-        if coarseness > 1.05 and self.resolution is None:
-            assert self.resolution_ is not None
+        # A user who sets the resolution accepts coarser axes, but one axis must resolve it.
+        axis, most = (max, 1.05) if self.resolution is None else (min, 2)
+        coarseness = max(axis(spacing) for _, spacing in grids)
+        if coarseness > most and self.resolution_ is not None:
             warnings.warn(
-                f"A scan's spacing of {coarseness * self.resolution_:g} is coarser than any in "
-                f"the training data ({self.resolution_:g}), so it lacks the finest scale's detail. "
-                "For comparable features, fit with resolution set to the coarsest spacing.",
+                f"A scan's spacing of {coarseness * self.resolution_:g} is coarser than the "
+                f"resolution, {self.resolution_:g}, so it lacks the finest scales' detail. Check "
+                "the units; for comparable features, set resolution to the coarsest spacing.",
                 stacklevel=5,
             )
 
 
 def _run_task(
     function: Callable[[Batch], np.ndarray], preparation: Preparation, images: Images
-) -> tuple[np.ndarray, float, float]:
-    """A task's rows, its shortest side and its coarsest spacing. Workers' warnings get lost."""
-    rows, extent, coarseness = [], math.inf, 0.0
+) -> tuple[np.ndarray, set[_Grid]]:
+    """A task's rows, and its grids for the caller to warn of: workers' warnings get lost."""
+    rows, grids = [], set()
     for batch in preparation.batches(images):
-        rows.append(function(batch).reshape(len(batch.pixels), -1))
-        extent, coarseness = min(extent, batch.extent), max(coarseness, *batch.spacing)
-    return np.concatenate(rows).reshape(len(images), -1), extent, coarseness
+        rows += [function(part).reshape(len(part.pixels), -1) for part in preparation.split(batch)]
+        grids.add((batch.extent, batch.spacing))
+    return np.concatenate(rows).reshape(len(images), -1), grids
 
 
 def _check_values(images: Images, spatial_dims: int) -> None:

@@ -95,6 +95,26 @@ def warn_if_too_coarse(n_scales: int, useful: int, extent: float, stacklevel: in
         )
 
 
+def record_parameters(estimator: Any, *, but: Collection[str] = ()) -> None:
+    """Note the parameters of a fit, so that `check_unchanged` can compare them."""
+    free = {"n_jobs", "verbose", *but}
+    estimator._parameters_at_fit = {
+        name: value for name, value in estimator.get_params(deep=False).items() if name not in free
+    }
+
+
+def check_unchanged(estimator: Any) -> None:
+    """Refuse to use fitted state with other parameters than it was fitted with."""
+    for name, fitted in estimator._parameters_at_fit.items():
+        value = getattr(estimator, name)
+        if value is not fitted and repr(value) != repr(fitted):
+            raise ValueError(
+                f"This {type(estimator).__name__} was fitted with {name}={fitted!r}, which is now "
+                f"{value!r}. Fit it again, or set that back."
+                + (" For new images of another spacing, use skriesz.Scan." * (name == "spacing"))
+            )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

@@ -11,7 +11,13 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base import working_for
-from skriesz._checks import check_integer, check_option, check_output_size
+from skriesz._checks import (
+    check_integer,
+    check_option,
+    check_output_size,
+    check_unchanged,
+    record_parameters,
+)
 from skriesz._input.collection import check_labels
 from skriesz._search import (
     active_steps,
@@ -120,6 +126,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         distances_between(index[:1], index[:64], metric)  # A wrong metric fails here, not later.
         self.features_, self.metric_ = features, metric
         self._set_index(index, labels)
+        record_parameters(self, but=("n_neighbors", "search_rotations"))
         return self
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
@@ -173,6 +180,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
             Positions in the index.
         """
         check_is_fitted(self, "index_")
+        check_unchanged(self)
         self._check_search(self.features_)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_integer("n_neighbors", k, 1)

@@ -66,7 +66,7 @@ def test_nothing_is_kept_after_the_block_or_beyond_its_bytes(computed):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("estimator", all_estimators(), ids=name_of)
+@pytest.mark.parametrize("estimator", all_estimators(spacing=1), ids=name_of)
 def test_results_and_pickles_are_the_same_with_the_cache(estimator):
     hole = np.ones((32, 32))
     hole[10:20, 10:20] = 0

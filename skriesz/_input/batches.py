@@ -85,6 +85,14 @@ class Preparation:
         if run:
             yield self.batch_of(run)
 
+    def split(self, batch: Batch) -> list[Batch]:
+        """A large image's channels one at a time, so that they take the memory of one."""
+        step = self._batch_size(batch.pixels[0])
+        if len(batch.pixels) <= step:
+            return [batch]
+        firsts = range(0, len(batch.pixels), step)
+        return [replace(batch, pixels=batch.pixels[first : first + step]) for first in firsts]
+
     def _batch_size(self, image: np.ndarray) -> int:
         return min(max(self.batch_pixels // image.size, 1), _BATCH_IMAGES)
 
@@ -116,6 +124,11 @@ class Preparation:
                     "spacing parameter, or pass skriesz.Scan(image, spacing=...)."
                 )
             return (1.0,) * self.spatial_dims
+        if self.resolution is None and max(spacing) > 1.01 * min(spacing):
+            raise ValueError(
+                f"{name} has the spacing {spacing}, but this estimator was fitted to images "
+                "without a spacing. Fit it with theirs, through the spacing parameter."
+            )
         unit = self.resolution or max(spacing)
         return tuple(size / unit for size in spacing)
 
@@ -144,6 +157,14 @@ class Preparation:
         )
         if faulty >= 0:
             raise not_finite(sample_name(names[faulty * len(names) // len(grey)]))
+        if self.keep_contrast and grey.dtype.kind == "f":
+            peaks = np.abs(pixels).reshape(flat).max(axis=1)
+            for faulty in np.flatnonzero((peaks > 1e12) | ((peaks > 0) & (peaks < 1e-12))).tolist():
+                raise ValueError(
+                    f"{sample_name(names[faulty * len(names) // len(grey)])} varies by "
+                    f"{peaks[faulty]:.0e}, outside the 1e-12 to 1e12 that keep_contrast supports. "
+                    "Change its units, or mask its no-data values."
+                )
         return Batch(pixels, spacing, inside, seen)
 
     def _grey(self, stack: np.ndarray) -> np.ndarray:
@@ -154,7 +175,7 @@ class Preparation:
             channels = np.broadcast_to(stack, (len(stack), *grid, 3))
             grey = np.moveaxis(channels, -1, 1).reshape(-1, *grid)
         else:
-            grey = luminance(stack) if stack.shape[-1] == 3 else stack[..., 0]
+            grey = luminance(stack)
         dtype = grey.dtype.newbyteorder("=")
         if dtype not in _NATIVE_TYPES:
             dtype = np.dtype("f4" if dtype.itemsize <= 2 else "f8")
@@ -165,11 +186,17 @@ class Preparation:
 
 
 def luminance(rgb: np.ndarray) -> np.ndarray:
-    """ITU-R 601 luminance of a last axis of red, green and blue; exact for a grey image."""
-    dtype = np.float32 if rgb.dtype.itemsize == 1 else np.float64
+    """ITU-R 601 luminance of a last axis of channels; exact for a grey image."""
+    if rgb.shape[-1] == 1:
+        return rgb[..., 0]
+    dtype: Any = np.float32 if rgb.dtype.itemsize == 1 else np.float64
     red, green, blue = (rgb[..., channel].astype(dtype) for channel in range(3))
     with np.errstate(invalid="ignore"):  # Infinities are reported, or masked, later.
-        return green + 0.299 * (red - green) + 0.114 * (blue - green)
+        red -= green
+        blue -= green
+        green += 0.299 * red
+        green += 0.114 * blue
+    return green
 
 
 def not_finite(name: str) -> ValueError:

@@ -1,7 +1,6 @@
 """X as a sequence of samples that can be cut into tasks, with nothing read or copied."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -107,10 +106,10 @@ def as_images(estimator: BaseEstimator, X: Any, *, reset: bool) -> Images:
             "holds another transformer's features, join the transformers with FeatureUnion: "
             "each of them takes images, so they cannot follow one another in a Pipeline."
         )
-    if X.ndim == spatial_dims + 1 and X.shape[-1] in (3, 4) and min(X.shape[:-1]) > 4:
+    if X.ndim == spatial_dims + 1 and X.shape[-1] in (1, 3, 4) and min(X.shape[:-1]) > 4:
         raise ValueError(
-            f"X has shape {X.shape}, which looks like one colour image; pass [X]. If it really "
-            f"holds images {X.shape[-1]} pixels wide, pass list(X)."
+            f"X has shape {X.shape}, which looks like one image with channels; pass [X]. If it "
+            f"really holds images {X.shape[-1]} pixels wide, pass list(X)."
         )
     check_pixels(X[0], "Sample 0", spatial_dims)
     return Images(X)
@@ -127,9 +126,8 @@ def check_labels(y: Any, n_images: int) -> np.ndarray:
     """One class label for each image."""
     y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
     check_label_count(y, n_images)
-    with warnings.catch_warnings():  # One image a class is no sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        check_classification_targets(y)
+    # Repeated, so that one image a class is not taken for the sign of a regression problem.
+    check_classification_targets(np.tile(y, 3))
     return y
 
 

@@ -41,6 +41,19 @@ def read_picture(source: FilePath | Image.Image) -> Picture:
             return Picture(*read_raster(stream, path))
 
 
+def is_partly_transparent(source: FilePath | Image.Image) -> bool:
+    """Whether the alpha channel, which `read_picture` leaves out, varies."""
+    if not isinstance(source, Image.Image):
+        if has_spacing(source):
+            return False
+        with Image.open(source) as image:
+            return is_partly_transparent(image)
+    if not source.has_transparency_data:
+        return False
+    lowest, highest = source.convert("RGBA").getchannel("A").getextrema()
+    return lowest != highest
+
+
 def has_spacing(path: FilePath) -> bool:
     """Whether files of this name carry a spacing. Opens nothing."""
     return os.fspath(path).lower().endswith((".nii", ".nii.gz"))

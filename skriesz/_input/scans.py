@@ -11,7 +11,14 @@ from PIL import Image
 from scipy import sparse
 
 from skriesz._checks import check_size, check_spacing
-from skriesz._input.files import FilePath, Picture, has_spacing, read_picture, read_spacing
+from skriesz._input.files import (
+    FilePath,
+    Picture,
+    has_spacing,
+    is_partly_transparent,
+    read_picture,
+    read_spacing,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +76,12 @@ def with_regions(
         )
     samples: list[Any] = []
     for index, (image, region) in enumerate(zip(images, regions, strict=True)):
-        if isinstance(image, np.ndarray) and isinstance(region, np.ndarray):
+        # Only an estimator can tell a region in colour from a thin volume.
+        if (
+            isinstance(image, np.ndarray)
+            and isinstance(region, np.ndarray)
+            and region.shape[2:] not in ((3,), (4,))
+        ):
             if region.ndim < 2:
                 raise ValueError(
                     "with_regions takes lists; for one pair, pass [image] and [region]."
@@ -155,9 +167,15 @@ def load_sample(item: Any, index: int | str, spatial_dims: int) -> Sample:
     if np.ma.is_masked(image.pixels):
         hidden = np.ma.getmaskarray(image.pixels)
         inside = ~(hidden[..., :3].any(axis=-1) if hidden.ndim > spatial_dims else hidden)
+    if scan.region is None and scan.label is not None:
+        raise ValueError(f"{name} has a label but no region. Pass the image of labels as region.")
     if scan.region is not None:
         region = _picture(scan.region, f"The region of {name[0].lower()}{name[1:]}", spatial_dims)
         drawn = _inside(image, region, scan.label, name)
+        if drawn.all() and _varies_in_alpha(scan.region, spatial_dims):
+            raise ValueError(
+                f"{name} has a region that is drawn only by transparency. Pass its alpha channel."
+            )
         inside = drawn if inside is None else inside & drawn
     if inside is not None and not inside.any():
         raise ValueError(
@@ -168,7 +186,17 @@ def load_sample(item: Any, index: int | str, spatial_dims: int) -> Sample:
     return Sample(name, np.asarray(image.pixels), inside, spacing)
 
 
+def _varies_in_alpha(region: Any, spatial_dims: int) -> bool:
+    if isinstance(region, FilePath | Image.Image):
+        return is_partly_transparent(region)
+    return (
+        np.shape(region)[spatial_dims:] == (4,) and np.unique(np.asarray(region)[..., 3]).size > 1
+    )
+
+
 def _picture(source: Any, name: str, spatial_dims: int) -> Picture:
+    if source is None or (isinstance(source, float) and source != source):
+        raise ValueError(f"{name} is missing ({source}). Leave it out, with its label.")
     if isinstance(source, FilePath | Image.Image):
         picture = read_picture(source)
         if picture.spatial_dims != spatial_dims:

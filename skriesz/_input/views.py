@@ -49,7 +49,7 @@ class Change:
 
 
 def changes(max_zoom: float) -> list[Change]:
-    """Crops, noise and tone curves; and, up to `max_zoom` either way, tilts and zooms by half octaves."""
+    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way."""
     found = [*(Change(corner=corner) for corner in _CORNERS), Change(noise=_NOISE)]
     found += [Change(bend=_BEND), Change(bend=-_BEND)]
     octaves = math.log2(max_zoom)

@@ -10,7 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base import ImageEstimator, image_steps, working_for
-from skriesz._checks import check_number, check_option, useful_scales
+from skriesz._checks import (
+    check_number,
+    check_option,
+    check_unchanged,
+    record_parameters,
+    useful_scales,
+)
 from skriesz._input.batches import Batch
 from skriesz._input.collection import Images, as_images, encode_labels
 from skriesz._input.views import View, changes
@@ -116,10 +122,17 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         if self.max_zoom != "auto":
             check_number('max_zoom, unless "auto",', self.max_zoom, 1, 8)
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
+        for step in image_steps(self.features):
+            if step.image_shape is not None or step.spatial_dims not in (2, self.spatial_dims):
+                raise ValueError(
+                    "Set spatial_dims and image_shape on the TextureClassifier itself, which "
+                    "reads X, rather than on its features."
+                )
         images = as_images(self, X, reset=True)
         classes, codes = encode_labels(self, y, len(images))
+        classifier = self._new_classifier()
         features = self._new_features(images)
-        originals = features.fit_transform(images.items, classes[codes])
+        originals = features.fit_transform(self._entries(images), classes[codes])
 
         alterations = changes(max_zoom)
         sources, kinds = choose_views(codes, len(alterations))
@@ -133,7 +146,6 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         is_crop[is_view] = [view.change.corner is not None for view in views]
         is_rescaled[is_view] = [view.change.rescales for view in views]
 
-        classifier = KernelRidgeClassifier() if self.classifier is None else self.classifier
         held_out = HeldOut(codes, np.r_[: len(images), sources], is_crop)
         used = np.ones(len(table), bool)
         temperature, loss = held_out.calibrate(held_out.scores(classifier, table, used))
@@ -145,6 +157,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self.classifier_ = clone(classifier).fit(table[used], held_out.codes[used])
         self.classes_, self.features_ = classes, features
         self.max_zoom_, self.temperature_ = float(max_zoom), temperature
+        record_parameters(self)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -197,8 +210,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """Classify every window of one large 2-D image.
 
         With `RieszCovariance` features, each part of the image is filtered once, however many
-        windows overlap there, so the filters also see just past a window's edge. With other
-        features the windows are cut out.
+        windows overlap there, so the filters also see just past a window's edge. Windows
+        that are partly masked or very faint are cut out, as are all with other features.
 
         Parameters
         ----------
@@ -214,7 +227,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         TextureMap
             It unpacks as ``labels, probabilities``, with one entry for each window.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         if self.spatial_dims == 3:
             raise ValueError("predict_map is 2-D only. Pass a volume's regions to predict instead.")
         return map_windows(
@@ -228,18 +241,45 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             self.verbose,
         )
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of a step that is None, such as ``features__order``, create it."""
+        for step, default in (("features", RieszCovariance), ("classifier", KernelRidgeClassifier)):
+            is_named = any(name.startswith(f"{step}__") for name in params)
+            if is_named and params.get(step, getattr(self, step)) is None:
+                params[step] = default()
+        return super().set_params(**params)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # The common checks score points in a plane, and an image of two pixels has no texture.
         tags.classifier_tags.poor_score = True
         return tags
 
+    def _check_fitted(self) -> None:
+        check_is_fitted(self, "classifier_")
+        check_unchanged(self)
+
+    def _entries(self, images: Images) -> Any:
+        """X for the transformer. In a list, narrow images are not taken for one in colour."""
+        return images.items if self.image_shape is None else list(images.items)
+
+    def _new_classifier(self) -> Any:
+        classifier = KernelRidgeClassifier() if self.classifier is None else self.classifier
+        for name, value in classifier.get_params().items():
+            if name.endswith("decision_function_shape") and value == "ovo":
+                raise ValueError(
+                    f'classifier must give one score for each class; set {name}="ovr".'
+                )
+        return classifier
+
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
         return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)
 
     def _scores(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "classifier_")
-        table = working_for(self, self.features_).transform(as_images(self, X, reset=False).items)
+        self._check_fitted()
+        table = working_for(self, self.features_).transform(
+            self._entries(as_images(self, X, reset=False))
+        )
         return class_scores(self.classifier_, np.asarray(table))
 
     def _new_features(self, images: Images) -> Any:
@@ -260,7 +300,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             step.set_params(**shared)
         features = working_for(self, features)
         if self.features is None:
-            features.fit(images.items)
+            features.fit(self._entries(images))
             features.n_scales = int(np.median(features._map(_fitting_scales, images, quiet=True)))
         return features
 

@@ -105,6 +105,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
             exponents = 2 * projected @ landmarks.T
             exponents += offsets
             exponents -= np.sum(projected**2, axis=1, keepdims=True)
+            np.minimum(exponents, 0, out=exponents)  # Rounding must not make a distance negative.
             scores[rows] = np.exp(exponents, out=exponents) @ coef
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 

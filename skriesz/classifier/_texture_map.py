@@ -11,12 +11,13 @@ from sklearn.utils import gen_even_slices
 
 from skriesz._checks import check_integer, check_output_size
 from skriesz._input.scans import Sample, Scan, load_sample
+from skriesz._input.views import Change, View
 from skriesz._parallel import run_tasks
 from skriesz.riesz._covariance import RieszCovariance
-from skriesz.riesz._windows import window_features
+from skriesz.riesz._windows import shares_filtering, window_features
 
-# A task is a square of at most this many windows a side, which bounds its moments' memory.
-_WINDOWS_A_SIDE = 48
+# A task spans at most this many windows and pixels, which bounds its memory.
+_WINDOWS_A_SIDE, _PIXELS_A_SIDE = 48, 4096
 # Pixels that a task's filters may see past its windows.
 _SURROUNDINGS = 128
 
@@ -99,11 +100,11 @@ def map_windows(
     map_shape = (*map(len, starts), len(classes))
     check_output_size(map_shape, np.float32, "Use a larger stride.")
 
-    blocks = list(
-        itertools.product(
-            *(gen_even_slices(len(first), -(-len(first) // _WINDOWS_A_SIDE)) for first in starts)
-        )
-    )
+    per_side = [min(max(_PIXELS_A_SIDE // step, 1), _WINDOWS_A_SIDE) for step in stride]
+    sides = [
+        gen_even_slices(n, -(-n // most)) for n, most in zip(map_shape, per_side, strict=False)
+    ]
+    blocks = list(itertools.product(*sides))
     tasks = [
         _task(sample, [starts[0][rows], starts[1][columns]], window) for rows, columns in blocks
     ]
@@ -150,14 +151,18 @@ def _classify_block(
     """Shape (n_rows, n_columns, n_classes); NaN where a window holds none of the region."""
     sample, starts = task
     boxes = [np.s_[i : i + window[0], j : j + window[1]] for i, j in itertools.product(*starts)]
-    is_used = np.array([sample.inside is None or sample.inside[box].any() for box in boxes])
+    is_left = np.array([sample.inside is None or sample.inside[box].any() for box in boxes])
     probabilities = np.full((len(boxes), n_classes), np.nan)
-    if is_used.any():
-        if type(features) is RieszCovariance:
-            table = window_features(features, sample, starts, window)
-            table = table if is_used.all() else table[is_used]
-        else:
-            parts = [sample.part(box) for box in itertools.compress(boxes, is_used)]
-            table = features.transform([Scan(p.pixels, p.inside, spacing=p.spacing) for p in parts])
-        probabilities[is_used] = probabilities_of(np.asarray(table, np.float32))
+    if is_left.any() and type(features) is RieszCovariance:
+        batch = features._preparation().batch_of([sample], crop=False)
+        shares = shares_filtering(batch, starts, window)
+        if shares.any():
+            table = window_features(features, batch, starts, window)
+            probabilities[shares] = probabilities_of(table)[shares]
+        is_left &= ~shares
+    if is_left.any():
+        parts = map(sample.part, itertools.compress(boxes, is_left))
+        # As views, slivers of a region raise no warning that they are too small.
+        views = [View(Scan(p.pixels, p.inside, spacing=p.spacing), Change(), 2) for p in parts]
+        probabilities[is_left] = probabilities_of(np.asarray(features.transform(views)))
     return probabilities.reshape(*map(len, starts), n_classes)

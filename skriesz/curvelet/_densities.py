@@ -45,6 +45,8 @@ class KDEFeatures(CurveletTransformer):
     grids_ : array of shape (n_scales, n_bins)
         The natural logarithms of the magnitudes at which densities are evaluated. All images,
         and all wedges of a scale, share them. Magnitudes past an end count as that end.
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
     resolution_ : float or None
         The pixel size from which scales are counted; None if no spacing is known.
 

@@ -31,6 +31,8 @@ class CurveletPOFeatures(CurveletTransformer):
     ----------
     scale_weights_ : array of shape (n_scales,)
         The factors in use.
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
     resolution_ : float or None
         The pixel size from which scales are counted; None if no spacing is known.
 

@@ -94,9 +94,10 @@ def _show(ax: Any, image: Any, name: int | str, title: str) -> None:
     if pixels.shape[-1] >= 3 and pixels.dtype == np.uint8 and sample.inside is None:
         shown: Any = pixels[..., :3]
     else:
-        grey = luminance(pixels) if pixels.shape[-1] >= 3 else pixels[..., 0]
-        shown = np.ma.masked_array(grey, False if sample.inside is None else ~sample.inside, float)
+        shown = np.ma.masked_array(
+            luminance(pixels), False if sample.inside is None else ~sample.inside, float
+        )
     rows, columns = sample.spacing or (1, 1)
     ax.imshow(shown, cmap="gray", aspect=rows / columns)
-    ax.set_title(title, fontsize="small")
+    ax.set_title(title, fontsize="small", parse_math=False)
     ax.set_axis_off()

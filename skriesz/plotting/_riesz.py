@@ -169,7 +169,8 @@ def plot_response_map(
         columns, rows, np.sin(theta), np.cos(theta), color="cyan", angles="xy", pivot="middle",
         scale_units="xy", scale=1.4 / step, **no_heads,
     )  # fmt: skip
-    ax.set(xticks=[], yticks=[], title=f"Response to {label}")
+    ax.set(xticks=[], yticks=[])
+    ax.set_title(f"Response to {label}", parse_math=False)
     return ax
 
 
@@ -184,7 +185,7 @@ def _code(learner: SteeredSignatureLearner, label: Any) -> int:
 def _draw_scales(signatures: np.ndarray, titles: Any, ax: Any) -> np.ndarray:
     axes = _draw_patterns(signatures[:, :_MOST_SCALES].swapaxes(0, 1), ax)
     for cell, title in zip(axes[0], titles, strict=True):
-        cell.set_title(str(title), fontsize="medium")
+        cell.set_title(str(title), fontsize="medium", parse_math=False)
     for scale, cell in enumerate(axes[:, 0], 1):
         cell.set_ylabel(f"scale {scale}")
     return axes

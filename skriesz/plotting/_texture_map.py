@@ -67,7 +67,9 @@ def plot_texture_map(
         matplotlib.patches.Patch(color=colours[code], label=str(texture_map.classes[code]))
         for code in np.unique(shown.compressed())
     ]
-    ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    legend = ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     ax.set(
         xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect="equal", xticks=[], yticks=[]
     )

@@ -36,6 +36,8 @@ class RieszCovariance(ImageTransformer):
 
     Attributes
     ----------
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
     resolution_ : float or None
         The pixel size from which scales are counted; None if no spacing is known.
 
@@ -71,7 +73,7 @@ class RieszCovariance(ImageTransformer):
 
     @property
     def _invariants(self) -> Invariants:
-        return Invariants(self.order, self.n_scales, self.bands_per_octave)
+        return Invariants(int(self.order), int(self.n_scales), int(self.bands_per_octave))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -33,6 +33,8 @@ class RieszFilterbank(ImageTransformer):
 
     Attributes
     ----------
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
     resolution_ : float or None
         The pixel size from which scales are counted; None if no spacing is known.
 

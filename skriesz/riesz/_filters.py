@@ -112,7 +112,7 @@ def band(
     ibsi_side: int = 0,
 ) -> Band:
     """Tabulate a scale for a grid; `ibsi_side` is as in `frequencies`."""
-    n_axes = len(shape)
+    n_axes, order = len(shape), int(order)  # A NumPy integer would change the arithmetic.
     axes: list[np.ndarray] = [np.zeros(1, dtype)] * (3 - n_axes) + [
         (frequencies(n, size, profile.support * profile.unit, ibsi_side) / profile.unit).astype(
             dtype

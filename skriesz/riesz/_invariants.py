@@ -28,7 +28,7 @@ _HIGHEST_ALIGNED, _HIGHEST_ACROSS = 3, 2
 
 @dataclass(frozen=True)
 class Invariants:
-    """The channels of `n_scales` scales and the bands between them, band by band from the finest."""
+    """The channels of `n_scales` scales and of the bands between them, from the finest."""
 
     order: int
     n_scales: int

@@ -15,7 +15,7 @@ from skriesz._cache import memoize
 from skriesz._cells import cell_shares
 from skriesz._fourier import remove_seams
 from skriesz._input.batches import Batch
-from skriesz.riesz._filters import Simoncelli, band
+from skriesz.riesz._filters import Simoncelli, band, multi_indices
 from skriesz.riesz._synthesis import analyse, synthesise
 
 _STRIDE = 2.0
@@ -73,7 +73,11 @@ class SampledBatch:
 
     def octaves(self, order: int, n_scales: int) -> np.ndarray:
         """Shape (n_images, n_scales, n_components, n_points)."""
-        return np.stack([self.responses(order, 1 + scale) for scale in range(n_scales)], axis=1)
+        n_components = len(multi_indices(order, len(self.grid)))
+        maps = np.empty((len(self.spectra), n_scales, n_components, self.pooling.size), np.float32)
+        for scale in range(n_scales):
+            maps[:, scale] = self.responses(order, 1 + scale)
+        return maps
 
 
 @functools.lru_cache(1024)

@@ -71,6 +71,8 @@ class SteeredSignatureLearner(ImageTransformer):
         Every iterate. A class that has converged repeats its last.
     residual_history_ : array of shape (n_classes, n_iter_)
         The residual of every iterate.
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
     resolution_ : float or None
         The pixel size from which scales are counted; None if no spacing is known.
 

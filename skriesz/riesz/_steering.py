@@ -98,6 +98,7 @@ def steered_energies(responses: np.ndarray, pooling: np.ndarray, weights: np.nda
     array of shape (n_images, n_signatures, n_scales, order + 1)
     """
     n_images, n_scales, n_components, _ = responses.shape
+    assert weights.shape[1] == n_components  # The kernel checks no index.
     energies = np.zeros((n_images, len(weights), n_scales, n_components))
     tables = _tables(n_components - 1, _POINTS_FOR_ENERGIES)
     _steer_and_pool(responses, pooling[None], _as_harmonics(weights), *tables, energies)

@@ -17,7 +17,7 @@ from skriesz._checks import (
     warn_if_too_coarse,
 )
 from skriesz._fourier import BOUNDARIES, pad, padding
-from skriesz._input.batches import Preparation, luminance, not_finite
+from skriesz._input.batches import luminance, not_finite
 from skriesz._input.scans import Sample, load_sample
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
 from skriesz.riesz._synthesis import analyse, synthesise
@@ -92,10 +92,11 @@ def riesz_transform(
             check_positive(name, value)
     if sigma is not None and profile != "log":
         raise ValueError('sigma belongs to the Laplacian of Gaussian; set profile="log".')
+    order, n_scales = int(order), int(n_scales)
     sample = load_sample(image, "The image", spatial_dims)
     physical = sample.spacing or check_spacing(1 if spacing is None else spacing, spatial_dims)
     resolution = resolution or max(physical)
-    relative = Preparation(resolution=resolution).relative_spacing(physical, sample.name)
+    relative = tuple(size / resolution for size in physical)
 
     shape = sample.pixels.shape[:spatial_dims]
     dtype = np.float32 if np.can_cast(sample.pixels.dtype, np.float32) else np.float64
@@ -139,7 +140,7 @@ def _cache_sized_groups(n_components: int, n_pixels: int) -> list[slice]:
 def _grey(sample: Sample, spatial_dims: int, dtype: type) -> np.ndarray:
     pixels = sample.pixels
     if pixels.ndim > spatial_dims:
-        pixels = luminance(pixels) if pixels.shape[-1] > 1 else pixels[..., 0]
+        pixels = luminance(pixels)
     pixels = pixels.astype(dtype, copy=False)
     if sample.inside is not None:
         pixels = np.where(sample.inside, pixels, pixels[sample.inside].mean())

@@ -6,13 +6,12 @@ and a window's are the sum of its cells'.
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy import fft
 
 from skriesz._compile import kernel
-from skriesz._input.scans import Sample
+from skriesz._input.batches import Batch
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._log_covariance import moment_features
 from skriesz.riesz._moments import cell_moments
@@ -22,30 +21,47 @@ from skriesz.riesz._sampling import SampledBatch, point_count, sample_grid
 _TILE = 512
 # In wavelengths of the coarsest scale.
 _MARGIN = 0.5
+# The least share of the whole image's range of values that a window must have.
+_FAINTEST = 1 / 30
+
+
+def shares_filtering(batch: Batch, starts: list[np.ndarray], window: tuple[int, ...]) -> np.ndarray:
+    """Which windows, row by row, `window_features` describes as if they had been cut out.
+
+    The others hold masked pixels, or are so faint that distant contrast would ring through them.
+    """
+    edges, ranges = _cells(starts, window)
+
+    def over_windows(reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
+        for cuts, spans in zip(edges, ranges, strict=True):
+            cells = np.array(
+                [reduce.reduce(values[:, a:b], 1) for a, b in itertools.pairwise(cuts)]
+            )
+            values = np.stack([reduce.reduce(cells[a:b]) for a, b in spans], axis=-1)
+        return values.reshape(len(values), -1)
+
+    contrast = over_windows(np.maximum, batch.pixels) - over_windows(np.minimum, batch.pixels)
+    shares = (contrast > _FAINTEST * np.ptp(batch.pixels, axis=(1, 2))[:, None]).all(axis=0)
+    if batch.inside is not None:
+        shares &= over_windows(np.logical_and, batch.inside[None])[0]
+    return shares
 
 
 def window_features(
-    covariance: RieszCovariance, sample: Sample, starts: list[np.ndarray], window: tuple[int, ...]
+    covariance: RieszCovariance, batch: Batch, starts: list[np.ndarray], window: tuple[int, ...]
 ) -> np.ndarray:
-    """Features of the windows at all pairs of row and column `starts`, row by row."""
-    # Tiles must share one gain; the features remove each window's afterwards.
-    preparation = covariance._preparation()
-    spacing = preparation.relative_spacing(sample.spacing, sample.name)
-    edges = [np.union1d(first, first + size) for first, size in zip(starts, window, strict=True)]
-    density = np.divide(sample_grid(window, spacing), window)
+    """Features of one image's windows at all pairs of row and column `starts`, row by row."""
+    edges, (in_rows, in_columns) = _cells(starts, window)
+    density = np.divide(sample_grid(window, batch.spacing), window)
     tiles = [
         _tiles(cuts[0], cuts[-1], n, covariance._margin() * _MARGIN / size, _TILE / size)
-        for cuts, n, size in zip(edges, sample.pixels.shape, spacing, strict=False)
+        for cuts, n, size in zip(edges, batch.pixels.shape[1:], batch.spacing, strict=True)
     ]
     moments = None
     for cores, spans in (zip(*pair, strict=True) for pair in itertools.product(*tiles)):
-        part = sample.part(spans)
-        if part.inside is not None and not part.inside.any():
-            continue
-
-        batch = replace(preparation, keep_contrast=True).batch_of([part], crop=False)
-        lengths = batch.pixels.shape[1:]
-        sampled = SampledBatch(batch, tuple(map(point_count, lengths, density * lengths)))
+        tile = Batch(batch.pixels[:, *spans], batch.spacing)
+        lengths = tile.pixels.shape[1:]
+        sampled = SampledBatch(tile, tuple(map(point_count, lengths, density * lengths)))
         (rows, row_cuts), (columns, column_cuts) = map(_cuts, edges, cores, spans, sampled.grid)
         weights = sampled.pooling * np.float32(sampled.area)
         runs = _runs(row_cuts, column_cuts, sampled.grid[1])
@@ -57,10 +73,6 @@ def window_features(
         target += cells.reshape(target.shape)
 
     assert moments is not None
-    in_rows, in_columns = (
-        np.searchsorted(cuts, np.column_stack([first, first + size]))
-        for cuts, first, size in zip(edges, starts, window, strict=True)
-    )
     features = []
     for first, stop in in_rows:
         strips = moments[:, first:stop].sum(axis=1)
@@ -68,6 +80,17 @@ def window_features(
         windows = windows.reshape(-1, *strips.shape[2:])
         features.append(moment_features(windows, covariance._invariants, covariance.keep_contrast))
     return np.concatenate(features).reshape(len(in_rows) * len(in_columns), -1)
+
+
+def _cells(
+    starts: list[np.ndarray], window: tuple[int, ...]
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Along each axis: the cells' edges, and each window's range of cells."""
+    bounds = [
+        np.column_stack([first, first + size]) for first, size in zip(starts, window, strict=True)
+    ]
+    edges = [np.unique(pairs) for pairs in bounds]
+    return edges, list(map(np.searchsorted, edges, bounds))
 
 
 @kernel

@@ -3,9 +3,11 @@ import pytest
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from skriesz import (
     CurveletPOFeatures,
@@ -83,6 +85,26 @@ def test_max_zoom_buys_tolerance_of_zoom():
 )
 def test_both_steps_can_be_replaced(options):
     assert TextureClassifier(**options).fit(*TRAIN).score(*TEST) >= 0.85
+
+
+def test_a_grid_search_reaches_the_default_steps():
+    grid = {"features__order": [2, 4], "features__n_scales": [2], "classifier__alpha": [0.1]}
+    best = GridSearchCV(TextureClassifier(max_zoom=1), grid, cv=2).fit(*TRAIN).best_estimator_
+    assert (best.features_.n_scales, best.classifier_.alpha) == (2, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"classifier": SVC(decision_function_shape="ovo")}, "one score for each class"),
+        ({"features": RieszCovariance(spatial_dims=3)}, "on the TextureClassifier itself"),
+        ({"features": StandardScaler()}, "one of skriesz's transformers"),
+        ({"max_zoom": 0.5}, "from 1 to 8"),
+    ],
+)
+def test_steps_that_cannot_work_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        TextureClassifier(**options).fit(*TRAIN)
 
 
 def test_the_steps_can_be_inspected_and_get_the_input_parameters():

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -46,8 +48,46 @@ def test_window_features_are_those_of_the_windows(options):
     expected = covariance.transform(
         [image[i : i + 300, j : j + 280] for i in starts[0] for j in starts[1]]
     )
-    features = window_features(covariance, load_sample(image, 0, 2), starts, (300, 280))
+    batch = covariance._preparation().batch_of([load_sample(image, 0, 2)])
+    features = window_features(covariance, batch, starts, (300, 280))
     assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def with_patch(value):
+    image = MOSAIC.copy()
+    image[:100, :100] = value
+    return image
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        MOSAIC * 1e-16,
+        MOSAIC * 1e30,
+        with_patch(0.3),
+        with_patch(-1e6),
+        with_patch(-3.4e38),
+        np.ma.masked_array(
+            MOSAIC + 30 * TRUTH, np.isin(np.indices(MOSAIC.shape)[1] // 40, [5, 6, 11, 12])
+        ),
+    ],
+    ids=[
+        "tiny units",
+        "huge units",
+        "flat part",
+        "no data",
+        "lowest float",
+        "regions of other levels",
+    ],
+)
+def test_the_map_matches_predict_whatever_lies_outside_a_window(classifier, image):
+    probabilities = classifier.predict_map(image, 64, 32).probabilities
+    used = np.argwhere(~np.ma.getmaskarray(probabilities)[..., 0])
+    windows = [image[i : i + 64, j : j + 64] for i, j in 32 * used]
+    with warnings.catch_warnings(action="ignore"):
+        difference = np.abs(probabilities[*used.T] - classifier.predict_proba(windows))
+    assert difference.mean() < 0.02
+    assert difference[0].max() < 0.02
 
 
 def test_pixels_take_the_nearest_windows_label(classifier):

@@ -145,10 +145,11 @@ def with_value(value):
         ([*TEXTURES[:5], TEXTURES[5] * 1j], "Sample 5 is complex"),
         ([*X[:5], np.ma.masked_all((9, 9))], "Sample 5 has an empty region"),
         ([*X[:5], np.ones((0, 9))], "Sample 5 has no pixels"),
-        ([*X[:5], None], "Sample 5"),
+        ([*X[:5], None], "Sample 5 is missing"),
         ([*X[:5], np.broadcast_to(np.uint8(0), (30000, 30000))], "Sample 5.*limit"),
         (X[0], r"one image, pass \[X\].*image_shape.*FeatureUnion"),
-        (COLOUR[0], r"one colour image; pass \[X\]"),
+        (COLOUR[0], r"one image with channels; pass \[X\]"),
+        (X[0, ..., None], "one image with channels"),
         (np.moveaxis(COLOUR, -1, 1), "channels come first"),
         (np.ones((6, 20, 20, 20)), "spatial_dims=3.*2-D only"),
         ("image.png", r"pass \[X\]"),
@@ -168,6 +169,30 @@ def test_an_unreadable_file_is_named(fitted, tmp_path):
     paths[3].write_bytes(paths[3].read_bytes()[:200])
     with pytest.raises(ValueError, match=r"3\.png cannot be read.*truncated"):
         output(fitted, paths)
+
+
+def test_parameters_changed_after_fit_are_refused_until_they_are_set_back(fitted):
+    name = next(name for name in ("n_scales", "max_zoom", "metric") if hasattr(fitted, name))
+    expected, original = output(fitted, X), getattr(fitted, name)
+    try:
+        with pytest.raises(ValueError, match=f"fitted with {name}=.*Fit it again"):
+            output(fitted.set_params(**{name: 4}), X)
+    finally:
+        fitted.set_params(**{name: original})
+    np.testing.assert_array_equal(output(fitted, X), expected)
+
+
+@pytest.mark.parametrize("kind", [RieszFilterbank, RieszCovariance, SteeredSignatureLearner])
+@pytest.mark.parametrize("integer", [np.uint8, np.int64])
+def test_numpy_integers_are_integers(kind, integer):
+    found = kind(integer(11), integer(2)).fit_transform(X, Y)
+    np.testing.assert_array_equal(found, kind(11, 2).fit_transform(X, Y))
+
+
+@pytest.mark.parametrize("gain", [1e-20, 1e20])
+def test_a_contrast_that_single_precision_cannot_keep_is_refused(gain):
+    with pytest.raises(ValueError, match=r"Sample 0 varies by.*Change its units"):
+        RieszCovariance(keep_contrast=True).fit_transform(TEXTURES * gain)
 
 
 def test_one_transformer_cannot_follow_another():

@@ -147,8 +147,38 @@ def test_scans_that_cannot_be_compared_are_not_passed_over():
     features = RieszFilterbank(n_scales=2).fit([Scan(X[0], spacing=0.5)])
     with pytest.raises(ValueError, match="has no spacing"):
         features.transform(X)
-    with pytest.warns(UserWarning, match="coarser than any in the training data"):
+    with pytest.warns(UserWarning, match="spacing of 1 is coarser than the resolution, 0.5"):
         features.transform([Scan(X[0], spacing=1)])
+
+
+def test_units_are_never_guessed():
+    with pytest.raises(ValueError, match="fitted to images without a spacing"):
+        RieszFilterbank().fit(X).transform([Scan(X[0], spacing=(1, 3))])
+    with pytest.raises(ValueError, match="Sample 1 has no spacing"):
+        RieszFilterbank(resolution=1).fit_transform([Scan(X[0], spacing=0.5), X[0]])
+    with pytest.warns(UserWarning, match="Check the units"):
+        RieszFilterbank(spacing=5, resolution=0.5).fit_transform(X)
+
+
+def test_a_region_in_colour_holds_all_its_colours():
+    region = np.zeros((64, 64, 3), np.uint8)
+    region[DISC, 0], region[DISC & (ROWS > 30)] = 255, 255
+    table = RieszFilterbank().fit_transform(
+        with_regions([X[0], np.dstack([X[0]] * 3)], [region] * 2)
+    )
+    np.testing.assert_allclose(
+        table, RieszFilterbank().fit_transform(with_regions(X[[0, 0]], DISCS[:2]))
+    )
+
+
+def test_a_region_that_would_be_passed_over_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="a label but no region"):
+        RieszFilterbank().fit([Scan(X[0], label=2)])
+    drawn_in_alpha = (255 * np.dstack([np.ones((64, 64, 3)), DISC])).astype("u1")
+    Image.fromarray(drawn_in_alpha).save(tmp_path / "region.png")
+    for region in drawn_in_alpha, tmp_path / "region.png":
+        with pytest.raises(ValueError, match="transparency"):
+            RieszFilterbank().fit_transform([Scan(X[0], region)])
 
 
 def test_the_classifier_takes_masked_volumes_of_different_spacings():
