@@ -8,6 +8,7 @@ The figure goes to output/riesz_paper_<name>.png.
 
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -22,6 +23,15 @@ from sklearn.svm import SVC
 from skriesz import RieszFilterbank, SteeredSignatureLearner
 from skriesz.datasets import load_outex
 
+
+class PolarityBlind(SteeredSignatureLearner):
+    """Averaged with the negative image's features, which an odd order cannot tell apart."""
+
+    def _features(self, batch):
+        negative = replace(batch, pixels=-batch.pixels)
+        return (super()._features(batch) + super()._features(negative)) / 2
+
+
 ORDERS = np.arange(1, 11)
 METHODS = {
     "unsteered": lambda n, j: RieszFilterbank(n, j),
@@ -29,6 +39,7 @@ METHODS = {
     "signatures, as in the paper": lambda n, j: SteeredSignatureLearner(n, j, 1, compression=0),
     "signatures, one round": lambda n, j: SteeredSignatureLearner(n, j, 1),
     "signatures, defaults": lambda n, j: SteeredSignatureLearner(n, j),
+    "one round, blind to polarity": lambda n, j: PolarityBlind(n, j, 1),
 }
 
 

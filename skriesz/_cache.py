@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -35,7 +35,7 @@ class ByteCache:
 
     def put(self, key: Hashable, value: Any) -> None:
         """Store `value`, unless it would push out most of the others."""
-        size = _OVERHEAD_BYTES + sum(a.nbytes + _OVERHEAD_BYTES for a in _arrays(value))
+        size = _OVERHEAD_BYTES + _size(value)
         with self._lock:
             if key in self._entries or size > self.max_bytes // 2:
                 return
@@ -45,14 +45,12 @@ class ByteCache:
                 self.n_bytes -= self._entries.popitem(last=False)[1][1]
 
 
-def _arrays(value: Any) -> Iterator[np.ndarray]:
+def _size(value: Any) -> int:
     if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, tuple | list):
-        for part in value:
-            yield from _arrays(part)
-    elif dataclasses.is_dataclass(value):
-        yield from _arrays(list(vars(value).values()))
+        return value.nbytes + _OVERHEAD_BYTES
+    if isinstance(value, tuple | list):
+        return sum(map(_size, value))
+    return sum(map(_size, vars(value).values())) if dataclasses.is_dataclass(value) else 0
 
 
 _FILTERS = ByteCache(2**27)

@@ -87,7 +87,8 @@ class Band:
     axes : three arrays
         Frequencies at the indices -k to k, in the profile's unit.
     radial : array
-        profile(|ω|)/|ω|^N on `axes`; only the last axis's indices 0 to k are kept.
+        profile(|ω|)/|ω|^N on `axes`. Along an axis where it is even, only the indices 0 to k
+        are kept; the last axis is always so.
     exponents : array of shape (n_components, 3)
     factors : array of shape (n_components,)
         The constant factors, less one -i if the order is odd.
@@ -119,17 +120,19 @@ def band(
         )
         for n, size in zip(shape, spacing, strict=True)
     ]
-    squares = [axes[0] ** 2, axes[1] ** 2, axes[2][len(axes[2]) // 2 :] ** 2]
+    # The profile is even along each axis, unless the grid is the IBSI's.
+    is_halved = (not ibsi_side, not ibsi_side, True)
+    squares = [
+        axis[len(axis) // 2 * half :] ** 2 for axis, half in zip(axes, is_halved, strict=True)
+    ]
+    squares[0] += 1e-30  # Gives the origin a logarithm, at which every profile is 0.
     radial = functools.reduce(np.add.outer, squares)
     # In slabs, so that a large volume's temporaries stay small.
-    rows = radial.reshape(-1, radial.shape[-1])
-    step = max(1, 2**16 // rows.shape[1])
-    for first in range(0, len(rows), step):
-        square = rows[first : first + step]
-        log_radius = np.log(np.where(square > 0, square, 1)) / 2
-        square[...] = (
-            (square > 0) * profile(log_radius) * np.exp(np.minimum(-order * log_radius, 80))
-        )
+    values = radial.reshape(-1)
+    for first in range(0, len(values), 2**16):
+        log_radius = np.log(values[first : first + 2**16]) * 0.5
+        gain = np.exp(np.minimum(-order * log_radius, 60))
+        np.multiply(profile(log_radius), gain, out=values[first : first + 2**16])
     exponents = np.zeros((math.comb(order + n_axes - 1, order), 3), np.intp)
     exponents[:, 3 - n_axes :] = multi_indices(order, n_axes)
     factors = normalisers(order, n_axes) * (-1) ** (order // 2)

@@ -114,11 +114,13 @@ def _filter_and_fold(
                 for c in range(n_components):
                     powers0[c] = _power(axis0[i0], exponents[c, 0])
                 source0, target0 = sign * (i0 - last0) % size0, (i0 - last0) % grid0
+                r0 = i0 if len(radial) == len(axis0) else abs(i0 - last0)
                 for i1 in range(len(axis1)):
                     source1, target1 = sign * (i1 - last1) % size1, (i1 - last1) % grid1
+                    r1 = i1 if radial.shape[1] == len(axis1) else abs(i1 - last1)
                     for q in range(stop - first):
                         k = np.uintp(sign * (origin + first + q))
-                        gain = radial[i0, i1, k]
+                        gain = radial[np.uintp(r0), np.uintp(r1), k]
                         re = gain * spectra[image, source0, source1, k + k]
                         im = gain * spectra[image, source0, source1, k + k + np.uintp(1)]
                         im = -im if origin < 0 else im
