@@ -13,12 +13,15 @@ html_title = "skriesz"
 myst_heading_anchors = 3
 default_role = "code"
 
+_REQUESTS = "set_score_request", "set_partial_fit_request"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {
     "members": True,
     # scikit-learn documents its own methods.
     "inherited-members": "BaseEstimator,ClassifierMixin,TransformerMixin",
-    "exclude-members": "set_score_request,set_partial_fit_request,set_output,scale_weights_",
+    "exclude-members": ",".join(
+        [*_REQUESTS, "get_metadata_routing", "set_output", "scale_weights_"]
+    ),
 }
 numpydoc_show_class_members = False

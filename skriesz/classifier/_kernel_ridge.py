@@ -68,7 +68,9 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         with np.errstate(invalid="ignore"):  # Constant features have no explained variance ratio.
             pca.fit(X)
         projected = ((X - pca.mean_) @ pca.components_.T).astype(float)
-        scale = np.sqrt(self.gamma / (projected.var(axis=0).sum() or 1))
+        variance = projected.var(axis=0).sum()
+        is_rounding = variance <= 1e-12 * np.sum(pca.mean_.astype(float) ** 2)
+        scale = np.sqrt(self.gamma / (1 if is_rounding else variance))
         self.mean_, self.components_ = (
             pca.mean_.astype(float),
             scale * pca.components_.astype(float),

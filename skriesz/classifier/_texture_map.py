@@ -61,7 +61,7 @@ class TextureMap:
 
         Returns
         -------
-        array of shape (*image_shape, ...)
+        array of shape (height, width, ...)
         """
         nearest = [
             np.clip((np.arange(size) - (window - stride) // 2) // stride, 0, count - 1)

@@ -82,7 +82,7 @@ def make_textures(
 
     Returns
     -------
-    images : float64 array of shape (n_classes * n_per_class, *size)
+    images : float64 array of shape (n_classes * n_per_class, height, width), or likewise in 3-D
         Class by class.
     labels : int array of shape (n_classes * n_per_class,)
         From 0 to ``n_classes - 1``.

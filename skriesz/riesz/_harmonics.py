@@ -90,7 +90,8 @@ def steering_matrix(order: int, theta: Any) -> np.ndarray:
 
     Returns
     -------
-    array of shape (*theta.shape, order + 1, order + 1)
+    array of shape (..., order + 1, order + 1)
+        One matrix for each angle.
 
     Examples
     --------

@@ -67,9 +67,9 @@ class SteeredSignatureLearner(ImageTransformer):
         How far a further round would move each signature.
     n_iter_ : int
         The rounds that the slowest class took.
-    signature_history_ : array of shape (n_classes, n_iter_, n_scales, order + 1)
+    signature_history_ : array of shape (n_classes, n_rounds, n_scales, order + 1)
         Every iterate. A class that has converged repeats its last.
-    residual_history_ : array of shape (n_classes, n_iter_)
+    residual_history_ : array of shape (n_classes, n_rounds)
         The residual of every iterate.
     spacing_ : tuple of float or None
         The spacing of samples that carry none.

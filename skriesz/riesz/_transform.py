@@ -70,7 +70,7 @@ def riesz_transform(
 
     Returns
     -------
-    array of shape (n_scales, n_components, *image.shape)
+    array of shape (n_scales, n_components, height, width), or likewise in 3-D
         Components are in lexicographic order of their derivative orders along the axes:
         in 2-D, component ``n`` is R^(n, order − n). The dtype is float32 where that holds
         the image's values exactly, and float64 otherwise.

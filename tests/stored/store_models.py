@@ -11,7 +11,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
 import skriesz
 from skriesz.datasets import make_textures
@@ -28,10 +27,7 @@ def models():
         "covariance of volumes": (skriesz.RieszCovariance(spatial_dims=3), "transform"),
         "curvelet moments": (skriesz.CurveletPOFeatures(), "transform"),
         "curvelet densities": (skriesz.KDEFeatures(), "transform"),
-        "divergences": (
-            make_pipeline(skriesz.KDEFeatures(), skriesz.SymmetricKLDistances()),
-            "transform",
-        ),
+        "divergences": (skriesz.SymmetricKLDistances(), "transform"),
         "classifier": (skriesz.TextureClassifier(), "predict_proba"),
         "retriever": (skriesz.TextureRetriever(), "kneighbors"),
         "searching retriever": (skriesz.TextureRetriever(search_rotations=True), "kneighbors"),
@@ -53,6 +49,9 @@ if __name__ == "__main__":
     for name, (model, method) in models().items():
         spatial_dims = getattr(model, "spatial_dims", 2)
         queries = textures(spatial_dims, rotate=True, random_state=1)[0]
-        model.fit(*textures(spatial_dims))
+        images, labels = textures(spatial_dims)
+        if isinstance(model, skriesz.SymmetricKLDistances):
+            images, queries = images[:, 0] / 255, queries[:, 0] / 255
+        model.fit(images, labels)
         stored[name] = model, method, queries, np.asarray(getattr(model, method)(queries))
     joblib.dump(stored, path, compress=9)
