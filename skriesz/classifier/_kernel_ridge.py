@@ -15,7 +15,7 @@ from skriesz._checks import check_integer, check_positive
 from skriesz._input.collection import encode_labels
 
 MOST_EXACT_SAMPLES = 6000
-_N_LANDMARKS = 2000
+_N_LANDMARKS = 1800  # More would hold up Ctrl-C in one SVD for over two seconds.
 _ROWS_AT_A_TIME = 128
 
 
@@ -23,7 +23,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     """Gaussian kernel ridge regression of class indicators, on principal components.
 
     This is the last step of `TextureClassifier`; it takes a table of features. Above 6,000
-    samples the kernel is approximated from 2,000 of them, so that time and memory grow
+    samples the kernel is approximated from 1,800 of them, so that time and memory grow
     linearly.
 
     Parameters
