@@ -155,6 +155,14 @@ def _cut(
     return np.asarray(page.transform((size, size), Image.Transform.AFFINE, to_page, resample))
 
 
+_RANDOM = np.random.default_rng(0)
+
+
+def noise(*shape: int) -> np.ndarray:
+    """8-bit white noise, for timings that do not depend on what an image shows."""
+    return _RANDOM.integers(0, 256, shape, np.uint8)
+
+
 def random_splits(target: np.ndarray, n_per_class: int, n_splits: int, seed: int = 0) -> list:
     """Pairs of training and test indices, with `n_per_class` training images of each class."""
     random, splits = np.random.default_rng(seed), []

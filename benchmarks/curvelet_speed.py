@@ -1,6 +1,6 @@
-"""Curvelet features and the divergence beside their peers, on one thread unless stated.
+"""Curvelet features and the divergence beside their peers, on one thread.
 
-python benchmarks/curvelet_speed.py [peers] [sizes] [threads] [index]
+python benchmarks/curvelet_speed.py [peers] [index]
 """
 
 import sys
@@ -12,8 +12,9 @@ from _timing import best_time, report_ratio
 
 # isort: split
 import numpy as np
+from _data import noise
 from curvelets.numpy import UDCT
-from scipy import fft, stats
+from scipy import stats
 from sklearn.metrics import pairwise_distances
 
 from skriesz import (
@@ -24,13 +25,6 @@ from skriesz import (
     pairwise_symmetric_kl,
     symmetric_kl,
 )
-from skriesz.curvelet._bands import sampling_grid
-
-rng = np.random.default_rng(0)
-
-
-def noise(*shape):
-    return rng.integers(0, 256, shape, np.uint8)
 
 
 def time_per_image(transformer, images, seconds=0.5):
@@ -82,44 +76,6 @@ def peers():
     report_ratio("pairwise_symmetric_kl, 400 × 400", ours, theirs, 50)
 
 
-def fft_time(shape):
-    """One image's forward FFT and its bands' inverse ones, in a batch that fits the cache."""
-    count, scales = max(1, 2**16 // np.prod(shape)), CurveletPOFeatures()._scales
-    pixels = np.ones((count, *shape), np.float32)
-    total = best_time(lambda: fft.rfft2(pixels), 0.05)
-    for scale in scales:
-        rows, columns = sampling_grid(scale, shape, (1, 1))
-        inverse = fft.ifft2 if scale.is_directional else fft.irfft2
-        columns = columns if scale.is_directional else columns // 2 + 1
-        bands = np.ones((count, scale.n_wedges, rows, max(columns, 2)), np.complex64)
-        total += best_time(lambda f=inverse, b=bands: f(b), 0.05)
-    return total / count
-
-
-def sizes():
-    shapes = [(64, 64), (128, 128), (200, 200), (257, 257), (480, 640), (2048, 2048)]
-    cases = {f"{h}×{w}": noise(max(1, 2**20 // (h * w)), h, w) for h, w in shapes}
-    cases["own sizes, 64 to 256"] = [noise(*rng.integers(64, 257, 2)) for _ in range(100)]
-    disc = np.hypot(*(np.indices((128, 128)) - 63.5)) > 56
-    cases["128×128, disc"] = [np.ma.masked_array(image, disc) for image in noise(64, 128, 128)]
-    print(f"{'ns a pixel (times the FFTs)':<28}{'moments':>16}{'densities':>16}")
-    for name, X in cases.items():
-        n_pixels = np.mean([image.size for image in X])
-        ffts = fft_time(X.shape[1:]) if isinstance(X, np.ndarray) else None
-        times = [time_per_image(kind(), X) for kind in (CurveletPOFeatures, KDEFeatures)]
-        cells = [
-            f"{1e9 * t / n_pixels:.1f}" + (f" ({t / ffts:.1f}x)" if ffts else "") for t in times
-        ]
-        print(f"{name:<28}{cells[0]:>16}{cells[1]:>16}")
-
-
-def threads():
-    images = noise(2000, 128, 128)
-    for kind in CurveletPOFeatures, KDEFeatures:
-        one, two = (time_per_image(kind(n_jobs=n), images, 2) for n in (1, 2))
-        report_ratio(f"{kind.__name__}, n_jobs=2 beside n_jobs=1", two, one, 1.7)
-
-
 def index():
     """Only the size of the index matters here, so it is filled with copies."""
     retriever = TextureRetriever(KDEFeatures()).fit(noise(1000, 32, 32))
@@ -134,6 +90,6 @@ def index():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "n_scales=")
-    parts = {part.__name__: part for part in (peers, sizes, threads, index)}
+    parts = {part.__name__: part for part in (peers, index)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -17,6 +17,7 @@ from _timing import best_time, report_ratio
 
 # isort: split
 import numpy as np
+from _data import noise
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -26,10 +27,6 @@ import skriesz
 from skriesz.datasets import make_textures
 
 random = np.random.default_rng(0)
-
-
-def noise(*shape):
-    return random.integers(0, 256, shape, np.uint8)
 
 
 def fitted_estimators():

@@ -21,6 +21,7 @@ from _timing import best_time
 
 # isort: split
 import numpy as np
+from _data import noise
 from _peers import lbp_histograms, pictologics_maps
 from curvelet_speed import peer_densities
 from curvelets.numpy import UDCT
@@ -41,10 +42,6 @@ UNAVOIDABLE += [
 ]
 random = np.random.default_rng(0)
 words = []
-
-
-def noise(*shape):
-    return random.integers(0, 256, shape, np.uint8)
 
 
 @cache
