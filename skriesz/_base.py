@@ -263,7 +263,8 @@ class ImageTransformer(TransformerMixin, ImageEstimator, ABC):
         in_pixels = self.spacing is None and self.resolution is not None and not carriers
         spacing = 1 if in_pixels else self.spacing
         self.spacing_ = None if spacing is None else check_spacing(spacing, self.spatial_dims)
-        found += [self.spacing_] * (len(carriers) < len(images))
+        if len(carriers) < len(images):
+            found.append(self.spacing_)
         coarsest = max((max(sizes) for sizes in found if sizes), default=None)
         self.resolution_ = self.resolution or coarsest
 

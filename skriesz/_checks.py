@@ -108,11 +108,13 @@ def check_unchanged(estimator: Any) -> None:
     for name, fitted in estimator._parameters_at_fit.items():
         value = getattr(estimator, name)
         if value is not fitted and repr(value) != repr(fitted):
-            raise ValueError(
+            message = (
                 f"This {type(estimator).__name__} was fitted with {name}={fitted!r}, which is now "
                 f"{value!r}. Fit it again, or set that back."
-                + (" For new images of another spacing, use skriesz.Scan." * (name == "spacing"))
             )
+            if name == "spacing":
+                message += " For new images of another spacing, use skriesz.Scan."
+            raise ValueError(message)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

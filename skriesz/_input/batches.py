@@ -155,16 +155,11 @@ class Preparation:
             self.keep_contrast,
             pixels.reshape(flat),
         )
+        n_channels = len(grey) // len(names)
         if faulty >= 0:
-            raise not_finite(sample_name(names[faulty * len(names) // len(grey)]))
+            raise not_finite(sample_name(names[faulty // n_channels]))
         if self.keep_contrast and grey.dtype.kind == "f":
-            peaks = np.abs(pixels).reshape(flat).max(axis=1)
-            for faulty in np.flatnonzero((peaks > 1e12) | ((peaks > 0) & (peaks < 1e-12))).tolist():
-                raise ValueError(
-                    f"{sample_name(names[faulty * len(names) // len(grey)])} varies by "
-                    f"{peaks[faulty]:.0e}, outside the 1e-12 to 1e12 that keep_contrast supports. "
-                    "Change its units, or mask its no-data values."
-                )
+            _check_contrast(pixels.reshape(flat), names, n_channels)
         return Batch(pixels, spacing, inside, seen)
 
     def _grey(self, stack: np.ndarray) -> np.ndarray:
@@ -204,6 +199,17 @@ def not_finite(name: str) -> ValueError:
         f"{name} contains NaN or infinity. Fill those pixels, or mask them with "
         "np.ma.masked_invalid(image)."
     )
+
+
+def _check_contrast(images: np.ndarray, names: Sequence[int | str], n_channels: int) -> None:
+    """Refuse a kept contrast whose products single precision cannot hold."""
+    for index, peak in enumerate(np.abs(images).max(axis=1)):
+        if peak > 1e12 or 0 < peak < 1e-12:
+            raise ValueError(
+                f"{sample_name(names[index // n_channels])} varies by {peak:.0e}, outside the "
+                "1e-12 to 1e12 that keep_contrast supports. Change its units, or mask its "
+                "no-data values."
+            )
 
 
 def _can_stack(first: Sample, other: Sample) -> bool:
