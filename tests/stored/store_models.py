@@ -2,21 +2,23 @@
 
 python tests/stored/store_models.py
 
-It refuses to overwrite a release's file: those stand for what users have saved.
+Run it with that release installed. It never overwrites a file: those stand for what users have
+saved.
 """
 
-import sys
 import warnings
 from pathlib import Path
 
 import joblib
 import numpy as np
+from sklearn.base import clone
 
 import skriesz
+from skriesz import Scan
 from skriesz.datasets import make_textures
 
 
-def models():
+def default_models():
     """Each estimator with its defaults, and the method whose result is pinned."""
     return {
         "filterbank": (skriesz.RieszFilterbank(), "transform"),
@@ -34,24 +36,80 @@ def models():
     }
 
 
-def textures(spatial_dims, **options):
-    size = (36, 40) if spatial_dims == 2 else (16, 18, 20)
-    images, labels = make_textures(2, 2, size, spatial_dims=spatial_dims, noise=0.3, **options)
+def textures(size, n_per_class=2, **options):
+    images, labels = make_textures(
+        2, n_per_class, size, spatial_dims=len(size), noise=0.3, **options
+    )
     return np.clip(128 + 30 * images, 0, 255).astype(np.uint8), labels
 
 
-if __name__ == "__main__":
-    path = Path(__file__).with_name(f"{skriesz.__version__}.joblib")
-    if path.exists():
-        sys.exit(f"{path} exists already.")
-    warnings.simplefilter("ignore")
-    stored = {}
-    for name, (model, method) in models().items():
-        spatial_dims = getattr(model, "spatial_dims", 2)
-        queries = textures(spatial_dims, rotate=True, random_state=1)[0]
-        images, labels = textures(spatial_dims)
+def result_of(model, method, queries):
+    result = getattr(model, method)(queries)
+    return np.ma.filled(result.probabilities, -1) if method == "predict_map" else np.asarray(result)
+
+
+def defaults():
+    for name, (model, method) in default_models().items():
+        size = (36, 40) if getattr(model, "spatial_dims", 2) == 2 else (16, 18, 20)
+        queries = textures(size, rotate=True, random_state=1)[0]
+        images, labels = textures(size)
         if isinstance(model, skriesz.SymmetricKLDistances):
             images, queries = images[:, 0] / 255, queries[:, 0] / 255
-        model.fit(images, labels)
-        stored[name] = model, method, queries, np.asarray(getattr(model, method)(queries))
-    joblib.dump(stored, path, compress=9)
+        yield name, model.fit(images, labels), method, queries
+
+
+def inputs():
+    """Images large enough to be sampled sparsely, in each form that changes the computation."""
+    rows, columns = np.indices((128, 128))
+    regions = np.hypot(rows - 60, columns - 70) < 50, np.hypot(rows - 30, 2 * columns - 99) < 14
+    forms = {
+        "whole": ({}, lambda X: X),
+        "regions": ({}, lambda X: [Scan(x, r) for x, r in zip(X, regions, strict=True)]),
+        "surroundings": (
+            {"use_surroundings": True, "keep_contrast": True},
+            lambda X: skriesz.with_regions(X, regions),
+        ),
+        "luminance": ({}, lambda X: np.stack([X, X[::-1], X[:, ::-1], X], axis=-1)),
+        "channels": ({"color": "channels"}, lambda X: np.stack([X, X[::-1], X[:, ::-1]], axis=-1)),
+        "spacing": ({}, lambda X: [Scan(X[0], spacing=(0.5, 0.8)), Scan(X[1], spacing=0.7)]),
+    }
+    images, labels = textures((128, 128), 1)
+    queries = textures((128, 128), 1, rotate=True, random_state=1)[0]
+    # Halfway between the classes, probabilities follow every change of the features.
+    blends = queries // 2 + queries[::-1, ::-1] // 2
+    small = skriesz.RieszCovariance(2, 2)
+    for form, (options, shaped) in forms.items():
+        for name, model, method in [
+            ("filterbank", skriesz.RieszFilterbank(align="first"), "transform"),
+            ("signatures", skriesz.SteeredSignatureLearner(4, max_iter=2), "transform"),
+            ("covariance", skriesz.RieszCovariance(), "transform"),
+            ("curvelet moments", skriesz.CurveletPOFeatures(), "transform"),
+            ("curvelet densities", skriesz.KDEFeatures(), "transform"),
+            ("classifier", skriesz.TextureClassifier(small, max_zoom=1), "predict_proba"),
+        ]:
+            model.set_params(**options).fit(shaped(images), labels)
+            yield f"{name}, {form}", model, method, shaped(blends)
+
+    retriever = skriesz.TextureRetriever(skriesz.KDEFeatures(4), skriesz.symmetric_kl, True)
+    yield "retriever, regions", retriever.fit(images), "kneighbors", forms["regions"][1](queries)
+    classifier = skriesz.TextureClassifier(max_zoom=1).fit(images, labels)
+    mosaic = np.tile(np.hstack([*queries, *blends]), (2, 2))[:160, :700]
+    yield "texture map", classifier, "predict_map", mosaic
+    yield "masked map", classifier, "predict_map", Scan(mosaic, np.indices((160, 700))[1] > 200)
+
+    ball = np.linalg.norm(np.indices((32, 32, 24)) - 14, axis=0) < 13
+    scans = [Scan(v, ball, spacing=(0.8, 0.8, 1)) for v in textures((32, 32, 24), 1)[0]]
+    for model in skriesz.RieszFilterbank(2, 2, "first"), clone(small):
+        model.set_params(spatial_dims=3).fit(scans)
+        yield f"{type(model).__name__}, scans", model, "transform", scans
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for suffix, cases in ("", defaults), ("-inputs", inputs):
+        path = Path(__file__).with_name(f"{skriesz.__version__}{suffix}.joblib")
+        if path.exists():
+            print(f"{path} exists already.")
+            continue
+        stored = {name: (*case, result_of(*case)) for name, *case in cases()}
+        joblib.dump(stored, path, compress=("xz", 9))

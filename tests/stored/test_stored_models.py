@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
-from store_models import models
+from store_models import default_models, result_of
 
 import skriesz
 
@@ -20,21 +20,21 @@ RELEASES = sorted(Path(__file__).parent.glob("*.joblib"))
 def test_stored_models_give_their_stored_results(release):
     for name, (model, method, queries, expected) in joblib.load(release).items():
         np.testing.assert_allclose(
-            getattr(model, method)(queries), expected, rtol=2e-3, atol=2e-4, err_msg=name
+            result_of(model, method, queries), expected, rtol=2e-3, atol=2e-4, err_msg=name
         )
 
 
 def test_the_latest_release_pins_the_present_defaults():
     stored = joblib.load(Path(__file__).with_name(f"{skriesz.__version__}.joblib"))
     assert {name: repr(entry[0]) for name, entry in stored.items()} == {
-        name: repr(model) for name, (model, _) in models().items()
+        name: repr(model) for name, (model, _) in default_models().items()
     }
 
 
 def test_every_estimator_is_stored_under_its_public_name():
     texts = {
         text
-        for _, text, _ in pickletools.genops(pickle.dumps(joblib.load(RELEASES[-1])))
+        for _, text, _ in pickletools.genops(pickle.dumps(list(map(joblib.load, RELEASES))))
         if isinstance(text, str)
     }
     assert [text for text in texts if text.startswith("skriesz.")] == []
