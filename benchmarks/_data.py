@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from sklearn.utils import Bunch
 
-from skriesz._input.files import FilePath, read_picture
+from skriesz._io.files import FilePath, read_picture
 from skriesz.datasets import load_image_folder, load_outex
 
 # Album numbers of the textures that Contrib_TC_00000 names. The suite was not at hand, so they

@@ -24,7 +24,7 @@ from skriesz import (
     mean_average_precision,
     retrieval_precision_recall,
 )
-from skriesz._input.files import read_picture
+from skriesz._io.files import read_picture
 from skriesz.plotting import plot_precision_recall
 
 SIZES = range(10, 71, 10)

@@ -209,7 +209,7 @@ def forms():
     shapes = [tuple(random.integers(64, 257, 2).tolist()) for _ in range(24)]
     mixed = [noise(*shape) for shape in shapes]
     # As in a long list, hardly any image finds its filters ready.
-    with mock.patch("skriesz._cache._FILTERS.max_bytes", 2**19):
+    with mock.patch("skriesz._utils.cache._FILTERS.max_bytes", 2**19):
         estimator_rows("own sizes, 64 to 256", mixed, shapes)
 
 

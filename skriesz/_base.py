@@ -13,22 +13,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from skriesz._checks import (
-    MAX_SCALES,
-    check_integer,
-    check_option,
-    check_positive,
-    check_spacing,
-    check_unchanged,
-    record_parameters,
-    useful_scales,
-    warn_if_too_coarse,
-)
 from skriesz._feature_cache import remembering
 from skriesz._input.batches import CHANNELS, Batch, Preparation, not_finite
 from skriesz._input.collection import Images, as_images, check_label_count
 from skriesz._input.scans import carries_spacing, is_lazy, load_sample, own_spacing
-from skriesz._parallel import run_tasks
+from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing
+from skriesz._utils.fitted import check_unchanged, record_parameters
+from skriesz._utils.limits import MAX_SCALES
+from skriesz._utils.parallel import run_tasks
+from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 
 # An image's shortest side and its spacing, in units of the resolution.
 _Grid = tuple[float, tuple[float, ...]]

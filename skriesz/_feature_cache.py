@@ -10,9 +10,10 @@ from typing import Any
 import joblib
 import numpy as np
 
-from skriesz._cache import ByteCache
-from skriesz._checks import MAX_SCALES, check_integer
 from skriesz._input.batches import Batch
+from skriesz._utils.cache import ByteCache
+from skriesz._utils.checks import check_integer
+from skriesz._utils.limits import MAX_SCALES
 
 Features = Callable[[Batch], np.ndarray]
 # Shared by all threads, since a search may fit its candidates in any of them.

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from skriesz._parallel import Progress, run_tasks
+from skriesz._utils.parallel import Progress, run_tasks
 from skriesz.curvelet._transformer import CurveletTransformer
 from skriesz.metrics import pairwise_symmetric_kl
 

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skriesz._checks import check_output_size
-from skriesz._compile import inlined, kernel
+from skriesz._utils.compile import inlined, kernel
+from skriesz._utils.limits import check_output_size
 
 # Smaller values count as this, so that empty bins give finite distances.
 _SMALLEST = 1e-12

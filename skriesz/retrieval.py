@@ -11,13 +11,6 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base import working_for
-from skriesz._checks import (
-    check_integer,
-    check_option,
-    check_output_size,
-    check_unchanged,
-    record_parameters,
-)
 from skriesz._input.collection import check_labels
 from skriesz._search import (
     active_steps,
@@ -27,6 +20,9 @@ from skriesz._search import (
     make_queries,
     nearest,
 )
+from skriesz._utils.checks import check_integer, check_option
+from skriesz._utils.fitted import check_unchanged, record_parameters
+from skriesz._utils.limits import check_output_size
 from skriesz.curvelet._densities import KDEFeatures
 from skriesz.metrics import symmetric_kl
 from skriesz.riesz._covariance import RieszCovariance

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 
 from skriesz import RieszFilterbank, Scan, feature_cache
-from skriesz._cache import ByteCache
+from skriesz._utils.cache import ByteCache
 from skriesz.datasets import make_textures
 
 X, Y = make_textures(3, 5, 32, rotate=True, noise=1)

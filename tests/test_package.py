@@ -12,8 +12,9 @@ from skriesz import RieszFilterbank, plotting
 
 # From the bottom up. A module imports only from lower layers, and from its own folder.
 LAYERS = [
-    {"_checks", "_compile", "_cache", "_parallel"},
-    {"_lanes", "_fourier", "_cells", "_input"},
+    {"_utils"},
+    {"_io"},
+    {"_input"},
     {"_feature_cache", "metrics"},
     {"_base"},
     {"riesz", "curvelet"},

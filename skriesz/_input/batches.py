@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._compile import kernel
 from skriesz._input.collection import Images
 from skriesz._input.scans import Sample, load_sample, sample_name
+from skriesz._utils.compile import kernel
 
 CHANNELS = ("red", "green", "blue")
 # A batch's coefficients should stay in the cache, yet keep threads off the GIL for long.

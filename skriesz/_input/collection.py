@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from skriesz._input.files import FilePath
 from skriesz._input.scans import Derived, Scan, check_pixels, is_lazy
+from skriesz._io.files import FilePath
 
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
 _TASK_PIXELS = (2**18, 2**21)

@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 
-from skriesz._checks import check_size, check_spacing
-from skriesz._input.files import (
+from skriesz._io.files import (
     FilePath,
     Picture,
     has_spacing,
@@ -19,6 +18,8 @@ from skriesz._input.files import (
     read_picture,
     read_spacing,
 )
+from skriesz._utils.checks import check_spacing
+from skriesz._utils.limits import check_size
 
 
 @dataclass(frozen=True, eq=False)

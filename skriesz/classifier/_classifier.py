@@ -10,16 +10,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base import ImageEstimator, image_steps, working_for
-from skriesz._checks import (
-    check_number,
-    check_option,
-    check_unchanged,
-    record_parameters,
-    useful_scales,
-)
 from skriesz._input.batches import Batch
 from skriesz._input.collection import Images, as_images, encode_labels
 from skriesz._input.views import View, changes
+from skriesz._utils.checks import check_number, check_option
+from skriesz._utils.fitted import check_unchanged, record_parameters
+from skriesz._utils.scales import useful_scales
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap, map_windows
 from skriesz.classifier._training import HeldOut, choose_views, class_scores

@@ -11,8 +11,8 @@ from sklearn.linear_model import Ridge
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skriesz._checks import check_integer, check_positive
 from skriesz._input.collection import encode_labels
+from skriesz._utils.checks import check_integer, check_positive
 
 MOST_EXACT_SAMPLES = 6000
 _N_LANDMARKS = 1800  # More would hold up Ctrl-C in one SVD for over two seconds.

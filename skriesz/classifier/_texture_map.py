@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_even_slices
 
-from skriesz._checks import check_integer, check_output_size
 from skriesz._input.scans import Sample, Scan, load_sample
 from skriesz._input.views import Change, View
-from skriesz._parallel import run_tasks
+from skriesz._utils.checks import check_integer
+from skriesz._utils.limits import check_output_size
+from skriesz._utils.parallel import run_tasks
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._windows import shares_filtering, window_features
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._compile import kernel
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import kernel
 from skriesz.curvelet._filters import Scale
 from skriesz.curvelet._wrapping import Spectra, smooth_step
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from skriesz._cells import cell_shares
-from skriesz._fourier import remove_seams
 from skriesz._input.batches import Batch
+from skriesz._utils.cells import cell_shares
+from skriesz._utils.fourier import remove_seams
 from skriesz.curvelet._alignment import principal_direction, principal_wedge
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale
 from skriesz.curvelet._wrapping import Spectra

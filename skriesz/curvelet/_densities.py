@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._checks import check_integer, check_number
-from skriesz._compile import kernel
 from skriesz._input.batches import Batch
 from skriesz._input.collection import Images
+from skriesz._utils.cache import memoize
+from skriesz._utils.checks import check_integer, check_number
+from skriesz._utils.compile import kernel
 from skriesz.curvelet._bands import Bands, typical_magnitudes
 from skriesz.curvelet._transformer import CurveletTransformer
 

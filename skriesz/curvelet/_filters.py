@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._checks import MAX_SCALES, check_integer, check_option, useful_scales
+from skriesz._utils.cache import memoize
+from skriesz._utils.checks import check_integer, check_option
+from skriesz._utils.limits import MAX_SCALES
+from skriesz._utils.scales import useful_scales
 
 MAX_WEDGES = 512
 """Most wedges around the circle at any scale."""

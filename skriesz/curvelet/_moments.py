@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._checks import check_number
-from skriesz._compile import kernel
 from skriesz._input.batches import Batch
+from skriesz._utils.checks import check_number
+from skriesz._utils.compile import kernel
 from skriesz.curvelet._transformer import CurveletTransformer
 
 

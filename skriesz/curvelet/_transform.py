@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from skriesz._cache import memoize
-from skriesz._checks import check_output_size, check_size, warn_if_too_coarse
+from skriesz._utils.cache import memoize
+from skriesz._utils.limits import check_output_size, check_size
+from skriesz._utils.scales import warn_if_too_coarse
 from skriesz.curvelet._filters import (
     Scale,
     check_tiling,

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from skriesz._base import ImageTransformer
-from skriesz._checks import check_option
 from skriesz._input.batches import Batch, Preparation
+from skriesz._utils.checks import check_option
 from skriesz.curvelet._alignment import ALIGNMENTS
 from skriesz.curvelet._bands import Bands, aligned_bands, region_direction
 from skriesz.curvelet._filters import (

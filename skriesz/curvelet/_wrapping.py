@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from skriesz._compile import inlined, kernel
+from skriesz._utils.compile import inlined, kernel
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale, directions
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from sklearn.utils import Bunch
 
-from skriesz._input.files import FilePath, has_spacing
+from skriesz._io.files import FilePath, has_spacing
 
 # What operating systems, archivers and file servers leave behind, besides hidden names.
 _CLUTTER = {

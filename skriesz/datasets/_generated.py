@@ -7,14 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from sklearn.utils import check_random_state
 
-from skriesz._checks import (
-    check_integer,
-    check_number,
-    check_option,
-    check_output_size,
-    check_size,
-    check_spacing,
-)
+from skriesz._utils.checks import check_integer, check_number, check_option, check_spacing
+from skriesz._utils.limits import check_output_size, check_size
 
 # All classes share these, and so share their power spectrum over radius.
 _WAVELENGTHS = np.geomspace(3, 48, 96)

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from sklearn.utils import Bunch
 
-from skriesz._input.files import FilePath, read_picture
+from skriesz._io.files import FilePath, read_picture
 from skriesz.datasets._folder import check_folder, visible_entries
 
 _WANTED = "an unpacked Outex suite: the folder that holds images/ and 000/"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._checks import import_extra
+from skriesz._utils.extras import import_extra
 
 
 def get_axes(ax: Any) -> Any:

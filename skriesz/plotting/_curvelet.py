@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from skriesz._checks import check_integer
 from skriesz._input.batches import Batch
+from skriesz._utils.checks import check_integer
 from skriesz.curvelet._bands import aligned_bands
 from skriesz.curvelet._densities import KDEFeatures, band_densities
 from skriesz.curvelet._filters import to_degrees

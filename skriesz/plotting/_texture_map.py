@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._checks import import_extra
 from skriesz._input.batches import Preparation
+from skriesz._utils.extras import import_extra
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.plotting._axes import get_axes
 

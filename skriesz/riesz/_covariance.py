@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from skriesz._base import ImageTransformer
-from skriesz._checks import check_integer
 from skriesz._input.batches import Batch
+from skriesz._utils.checks import check_integer
 from skriesz.riesz._invariants import Invariants, channel_layout
 from skriesz.riesz._log_covariance import moment_features
 from skriesz.riesz._moments import cell_moments

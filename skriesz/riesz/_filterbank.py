@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from skriesz._base import ImageTransformer
-from skriesz._checks import check_integer, check_option
-from skriesz._compile import kernel
 from skriesz._input.batches import Batch
+from skriesz._utils.checks import check_integer, check_option
+from skriesz._utils.compile import kernel
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._sampling import SampledBatch
 from skriesz.riesz._steering import steered_energies

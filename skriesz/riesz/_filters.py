@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._checks import check_integer
-from skriesz._fourier import frequencies
+from skriesz._utils.cache import memoize
+from skriesz._utils.checks import check_integer
+from skriesz._utils.fourier import frequencies
 
 MAX_ORDER = {2: 20, 3: 10}
 

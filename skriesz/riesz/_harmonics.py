@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._cache import memoize
+from skriesz._utils.cache import memoize
 from skriesz.riesz._filters import check_order, multi_indices, normalisers
 
 

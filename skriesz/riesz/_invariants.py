@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from skriesz._cache import memoize
-from skriesz._compile import inlined, kernel
-from skriesz._lanes import WIDTH, deposit, fetch, full, load, scratch, sqrt, store
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import inlined, kernel
+from skriesz._utils.lanes import WIDTH, deposit, fetch, full, load, scratch, sqrt, store
 from skriesz.riesz._filters import multi_indices, normalisers
 from skriesz.riesz._harmonics import harmonic_basis, templates
 from skriesz.riesz._sampling import SampledBatch

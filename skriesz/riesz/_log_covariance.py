@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._compile import inlined, kernel
-from skriesz._lanes import WIDTH, full, load, scratch, store
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import inlined, kernel
+from skriesz._utils.lanes import WIDTH, full, load, scratch, store
 from skriesz.riesz._invariants import Invariants, channel_layout
 
 # A harmonic this far below the strongest is rounding or quantisation noise.

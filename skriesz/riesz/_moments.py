@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._compile import inlined, kernel
+from skriesz._utils.compile import inlined, kernel
 
 # Points gathered at a time, so that all channels stay in the processor's cache.
 _CHUNK = 1024

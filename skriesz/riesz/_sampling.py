@@ -11,10 +11,10 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
-from skriesz._cache import memoize
-from skriesz._cells import cell_shares
-from skriesz._fourier import remove_seams
 from skriesz._input.batches import Batch
+from skriesz._utils.cache import memoize
+from skriesz._utils.cells import cell_shares
+from skriesz._utils.fourier import remove_seams
 from skriesz.riesz._filters import Simoncelli, band, multi_indices
 from skriesz.riesz._synthesis import analyse, synthesise
 

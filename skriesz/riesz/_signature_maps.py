@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skriesz._checks import check_output_size
 from skriesz._input.batches import Batch
+from skriesz._utils.limits import check_output_size
 from skriesz.riesz._harmonics import circular_degrees, steering_terms
 from skriesz.riesz._sampling import SampledBatch
 from skriesz.riesz._steering import dominant_angle

@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
 
 from skriesz._base import ImageTransformer
-from skriesz._checks import check_integer, check_number, check_positive
 from skriesz._input.batches import Batch
 from skriesz._input.collection import Images, encode_labels
-from skriesz._parallel import Progress, run_tasks
+from skriesz._utils.checks import check_integer, check_number, check_positive
+from skriesz._utils.parallel import Progress, run_tasks
 from skriesz.riesz._filterbank import plain_energies
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._learning import SignatureSearch, svm_weights

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._cache import memoize
-from skriesz._compile import inlined, kernel
-from skriesz._lanes import (
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import inlined, kernel
+from skriesz._utils.lanes import (
     WIDTH,
     absolute,
     copysign,

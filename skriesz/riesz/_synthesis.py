@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from scipy import fft
 
-from skriesz._cache import memoize
-from skriesz._compile import inlined, kernel
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import inlined, kernel
 from skriesz.riesz._filters import Band
 
 

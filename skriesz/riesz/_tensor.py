@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from skriesz._cache import memoize
-from skriesz._compile import inlined, kernel
 from skriesz._input.batches import Batch
-from skriesz._lanes import (
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import inlined, kernel
+from skriesz._utils.lanes import (
     WIDTH,
     absolute,
     copysign,

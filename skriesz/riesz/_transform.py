@@ -5,20 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._checks import (
-    MAX_SCALES,
-    check_integer,
-    check_option,
-    check_output_size,
-    check_positive,
-    check_size,
-    check_spacing,
-    useful_scales,
-    warn_if_too_coarse,
-)
-from skriesz._fourier import BOUNDARIES, pad, padding
 from skriesz._input.batches import luminance, not_finite
 from skriesz._input.scans import Sample, load_sample
+from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing
+from skriesz._utils.fourier import BOUNDARIES, pad, padding
+from skriesz._utils.limits import MAX_SCALES, check_output_size, check_size
+from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
 from skriesz.riesz._synthesis import analyse, synthesise
 

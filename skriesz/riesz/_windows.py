@@ -10,8 +10,8 @@ import math
 import numpy as np
 from scipy import fft
 
-from skriesz._compile import kernel
 from skriesz._input.batches import Batch
+from skriesz._utils.compile import kernel
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._log_covariance import moment_features
 from skriesz.riesz._moments import cell_moments

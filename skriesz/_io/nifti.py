@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from skriesz._checks import check_size, import_extra
+from skriesz._utils.extras import import_extra
+from skriesz._utils.limits import check_size
 
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # By unit code: metre, micron. Others mean millimetres.
 

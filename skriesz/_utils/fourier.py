@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
-from skriesz._cache import memoize
-from skriesz._compile import kernel
+from skriesz._utils.cache import memoize
+from skriesz._utils.compile import kernel
 
 BOUNDARIES = {"periodic": "wrap", "mirror": "symmetric", "nearest": "edge", "zero": "constant"}
 

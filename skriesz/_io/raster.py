@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
-from skriesz._checks import check_size
+from skriesz._utils.limits import check_size
 
 _AS_ARRAY = "Read it with another library, such as tifffile or OpenCV, and pass the array."
 # By EXIF orientation: whether to transpose, then the step along rows and along columns.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skriesz._compile import kernel
+from skriesz._utils.compile import kernel
 
 
 def cell_shares(region: np.ndarray, grid: Sequence[int]) -> np.ndarray:

@@ -14,7 +14,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
-from skriesz._input.files import read_picture, read_spacing
+from skriesz._io.files import read_picture, read_spacing
 
 pytestmark = pytest.mark.filterwarnings("error")
 

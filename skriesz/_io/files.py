@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from skriesz._input.nifti import NiftiFile
-from skriesz._input.raster import read_open_image, read_raster
+from skriesz._io.nifti import NiftiFile
+from skriesz._io.raster import read_open_image, read_raster
 
 FilePath = str | os.PathLike
 

@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
-from skriesz._compile import inlined
+from skriesz._utils.compile import inlined
 
 WIDTH = 64
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)

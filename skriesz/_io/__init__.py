@@ -1,0 +1,1 @@
+"""Image and volume files to arrays, with one reader for each format."""

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of textures: checks, joblib, Numba and Fourier grids."""
