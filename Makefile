@@ -20,8 +20,10 @@ help:
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/quickstart.py $(if $(DATA),"$$DATA")
 
+# The tests fill the cores with processes, so each gets one thread of linear algebra.
 test: .venv-test/installed
-	.venv-test/bin/python -m pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		.venv-test/bin/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv-lint/installed
 	.venv-lint/bin/python -m ruff check .

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from skriesz import riesz_transform
-from skriesz.riesz._steering import steered_energies
+from skriesz.riesz._steering import Steering, steered_energies
 
 
 def energies(images, boundary):
@@ -25,7 +25,9 @@ def energies(images, boundary):
     for image in images:
         maps = riesz_transform(((image - image.mean()) / image.std()).astype("f4"), 8, 4, boundary)
         rows.append(
-            steered_energies(maps[..., 4:-4, 4:-4].reshape(1, 4, 9, -1), pooling, np.eye(1, 9))
+            steered_energies(
+                maps[..., 4:-4, 4:-4].reshape(1, 4, 9, -1), pooling, np.eye(1, 9), Steering()
+            )
         )
     return np.delete(np.reshape(rows, (len(images), -1)), 1, axis=1)
 

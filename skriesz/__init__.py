@@ -1,6 +1,6 @@
 """Rotation-invariant texture recognition and retrieval for scikit-learn."""
 
-from skriesz._feature_cache import feature_cache
+from skriesz._base.feature_cache import feature_cache
 from skriesz._input.scans import Scan, with_regions
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
@@ -15,7 +15,7 @@ from skriesz.metrics import (
     retrieval_precision_recall,
     symmetric_kl,
 )
-from skriesz.retrieval import TextureRetriever
+from skriesz.retrieval._retriever import TextureRetriever
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._filterbank import RieszFilterbank
 from skriesz.riesz._harmonics import steering_matrix
@@ -23,7 +23,7 @@ from skriesz.riesz._signatures import SteeredSignatureLearner
 from skriesz.riesz._steering import dominant_angle
 from skriesz.riesz._transform import riesz_transform
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "CurveletPOFeatures",
@@ -49,8 +49,3 @@ __all__ = [
     "symmetric_kl",
     "with_regions",
 ]
-
-# Saved models name their classes by these public names, so private modules are free to move.
-for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__

@@ -1,28 +1,26 @@
 """The symmetric Kullback-Leibler divergence, and the quality of a retrieval."""
 
-import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skriesz._utils.compile import inlined, kernel
+from skriesz._kernels.divergence import divergence
+from skriesz._utils.fitted import restored_on_failure
 from skriesz._utils.limits import check_output_size
+from skriesz.storage import Storable
 
 # Smaller values count as this, so that empty bins give finite distances.
 _SMALLEST = 1e-12
 # Keeps ratios finite. No density comes near it.
 _LARGEST = 1e100
 _BLOCK_ROWS = 1024
-# 2 artanh(s) / s as a polynomial in s², highest power first.
-_ARTANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
-_BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_LOG_2 = math.log(2)
 
 
-def symmetric_kl(p: Any, q: Any) -> float:
+def symmetric_kl(p: ArrayLike, q: ArrayLike) -> float:
     """Compute the symmetric Kullback-Leibler divergence, Σ (p - q) log(p / q).
 
     It serves as ``KNeighborsClassifier(metric=symmetric_kl)``. It breaks the triangle
@@ -45,13 +43,13 @@ def symmetric_kl(p: Any, q: Any) -> float:
             f"symmetric_kl takes two densities of one length, got shapes {p.shape} and {q.shape}. "
             "For tables of densities, use pairwise_symmetric_kl."
         )
-    divergence = _divergence(_as_floats(p), _as_floats(q))
-    if divergence < 0:
+    total = divergence(_as_floats(p), _as_floats(q), _SMALLEST, _LARGEST)
+    if total < 0:
         raise _not_densities(np.concatenate([p, q]))
-    return divergence
+    return total
 
 
-def pairwise_symmetric_kl(X: Any, Y: Any = None) -> np.ndarray:
+def pairwise_symmetric_kl(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
     """Compute `symmetric_kl` between all rows of two tables, by matrix products.
 
     Parameters
@@ -96,7 +94,9 @@ def pairwise_symmetric_kl(X: Any, Y: Any = None) -> np.ndarray:
     return distances
 
 
-class SymmetricKLDistances(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class SymmetricKLDistances(
+    Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """From densities to their divergences from each training sample.
 
     As the step before ``KNeighborsClassifier(metric="precomputed")``, it finds the neighbours
@@ -113,7 +113,7 @@ class SymmetricKLDistances(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     array([[0.  , 0.88]])
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Keep the training densities.
 
         Parameters
@@ -127,12 +127,13 @@ class SymmetricKLDistances(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         -------
         self
         """
-        X = validate_data(self, X, dtype=np.float64, copy=True, ensure_all_finite=False)
-        self.densities_ = _checked(X)
-        self._n_features_out = len(X)
+        with restored_on_failure(self):
+            table = validate_data(self, X, dtype=np.float64, copy=True, ensure_all_finite=False)
+            self.densities_ = _checked(table)
+        self._n_features_out = len(table)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Compute the divergences from the training densities.
 
         Parameters
@@ -156,7 +157,11 @@ class SymmetricKLDistances(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
 
 def retrieval_precision_recall(
-    neighbors: Any, query_labels: Any, index_labels: Any, *, leave_one_out: bool = False
+    neighbors: ArrayLike,
+    query_labels: ArrayLike,
+    index_labels: ArrayLike,
+    *,
+    leave_one_out: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Compute the mean precision and recall after each number of retrieved images.
 
@@ -187,7 +192,11 @@ def retrieval_precision_recall(
 
 
 def mean_average_precision(
-    neighbors: Any, query_labels: Any, index_labels: Any, *, leave_one_out: bool = False
+    neighbors: ArrayLike,
+    query_labels: ArrayLike,
+    index_labels: ArrayLike,
+    *,
+    leave_one_out: bool = False,
 ) -> float:
     """Compute the precision at each relevant image, averaged over them and over the queries.
 
@@ -216,7 +225,7 @@ def mean_average_precision(
 
 
 def _hits(
-    neighbors: Any, query_labels: Any, index_labels: Any, leave_one_out: bool
+    neighbors: ArrayLike, query_labels: ArrayLike, index_labels: ArrayLike, leave_one_out: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which matches are relevant, and how many relevant images each query has."""
     neighbors, queries, indexed = map(np.asarray, (neighbors, query_labels, index_labels))
@@ -280,28 +289,3 @@ def _expand(densities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values = np.maximum(_checked(_as_floats(densities)), _SMALLEST)
     logs = np.log(values)
     return values, logs, np.einsum("ij,ij->i", values, logs)
-
-
-@inlined
-def _log(x: float) -> float:
-    """The logarithm of a normal positive number. Unlike the library's, it vectorises."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - _BITS_OF_ROOT_HALF) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    series = 0.0
-    for coefficient in _ARTANH_SERIES:
-        series = series * (s * s) + coefficient
-    return np.int32(exponent) * _LOG_2 + s * series
-
-
-@kernel
-def _divergence(p: np.ndarray, q: np.ndarray) -> float:
-    """The divergence, or -1 if a value is out of range."""
-    total, n_valid = 0.0, 0
-    for k in range(len(p)):
-        n_valid += (p[k] >= 0) & (p[k] <= _LARGEST) & (q[k] >= 0) & (q[k] <= _LARGEST)
-        # Ordering the two makes the result exactly symmetric.
-        high, low = max(p[k], q[k], _SMALLEST), max(min(p[k], q[k]), _SMALLEST)
-        total += (high - low) * _log(high / low)
-    return max(total, 0.0) if n_valid == len(p) else -1.0

@@ -1,24 +1,29 @@
 """The package's layers, and its optional dependencies."""
 
+import ast
+import inspect
 import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 import skriesz
-from skriesz import RieszFilterbank, plotting
+from skriesz import RieszFilterbank, datasets, plotting
 
 # From the bottom up. A module imports only from lower layers, and from its own folder.
 LAYERS = [
+    {"_kernels"},
     {"_utils"},
+    {"_migrations"},
+    {"storage"},
     {"_io"},
     {"_input"},
-    {"_feature_cache", "metrics"},
+    {"_windows", "metrics"},
     {"_base"},
     {"riesz", "curvelet"},
-    {"_search"},
     {"classifier", "retrieval"},
     {"plotting", "datasets"},
     {"__init__"},
@@ -62,3 +67,51 @@ def test_a_missing_extra_is_named(monkeypatch):
         plotting.plot_templates()
     with pytest.raises(ImportError, match=r"nibabel.*\[nifti\]"):
         RieszFilterbank(spatial_dims=3).fit(["scan.nii"])
+
+
+def sources():
+    root = Path(skriesz.__file__).parent
+    return {path.relative_to(root): path.read_text("utf-8") for path in root.rglob("*.py")}
+
+
+def test_kernels_stand_apart():
+    compiled = re.compile(r"^(@kernel|@inlined|import numba|from numba)", re.MULTILINE)
+    assert {path.parts[0] for path, text in sources().items() if compiled.search(text)} == {
+        "_kernels"
+    }
+
+
+def test_no_module_reaches_into_anothers_private_members():
+    # A NamedTuple's methods are public, and `_utils/fitted.py` owns the record of parameters.
+    allowed = {"_asdict", "_replace", "_fields", "_parameters_at_fit"}
+    found = []
+    for path, text in sources().items():
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in (
+                "self",
+                "super()",
+            ):
+                found += [(path, node.attr)]
+            elif isinstance(node, ast.ImportFrom):
+                found += [(path, alias.name) for alias in node.names]
+    assert [pair for pair in found if re.match("_[a-z]", pair[1]) and pair[1] not in allowed] == []
+
+
+PUBLIC = [
+    getattr(module, name) for module in (skriesz, datasets, plotting) for name in module.__all__
+]
+
+
+@pytest.mark.parametrize("thing", PUBLIC, ids=lambda thing: thing.__name__)
+def test_public_names_show_their_source_and_spell_out_their_types(thing):
+    assert thing.__name__ in inspect.getsource(thing)
+    functions = [thing]
+    if isinstance(thing, type):
+        functions += [
+            method
+            for name, method in inspect.getmembers(thing, inspect.isfunction)
+            if name[0] != "_" and method.__module__.startswith("skriesz")
+        ]
+    for signature in map(inspect.signature, functions):
+        annotations = [parameter.annotation for parameter in signature.parameters.values()]
+        assert Any not in [*annotations, signature.return_annotation]

@@ -18,7 +18,7 @@ from PIL import Image
 from sklearn.base import clone
 
 import skriesz
-from skriesz import RieszCovariance, RieszFilterbank, TextureClassifier, TextureRetriever
+from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier, TextureRetriever
 from skriesz.datasets import make_textures
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -36,6 +36,47 @@ def test_processes_give_the_serial_result_and_their_warnings_arrive():
     with joblib.parallel_config(backend="loky"), pytest.warns(UserWarning, match="largest useful"):
         table = RieszFilterbank(n_jobs=2).fit_transform([*X, X[0, :8]])
     np.testing.assert_array_equal(table[:-1], RieszFilterbank().fit_transform(X))
+
+
+def test_the_multiprocessing_backend_gives_the_serial_result():
+    with joblib.parallel_config(backend="multiprocessing"):
+        table = RieszFilterbank(n_jobs=2).fit_transform(X)
+    np.testing.assert_array_equal(table, RieszFilterbank().fit_transform(X))
+
+
+def edited(memmap):
+    memmap[:, :40] = 0
+    return memmap
+
+
+MEMMAP_VIEWS = {
+    "transposed images": lambda memmap: [image.T for image in memmap],
+    "reversed stack": lambda memmap: memmap[::-1],
+    "flipped images": lambda memmap: memmap[:, ::-1, ::-1],
+    "transposed stack": lambda memmap: memmap.T,
+    "scans": lambda memmap: [Scan(image[::-1], image.T > 100) for image in memmap],
+    "masked": lambda memmap: np.ma.masked_greater(memmap[:, ::-1], 180, copy=False),
+    "edited in memory": edited,
+}
+
+
+@pytest.mark.parametrize("view", MEMMAP_VIEWS)
+def test_views_of_a_memmap_reach_processes_as_they_are(view, tmp_path):
+    np.save(tmp_path / "stack.npy", X)
+    images = MEMMAP_VIEWS[view](np.load(tmp_path / "stack.npy", mmap_mode="c"))
+    with joblib.parallel_config(backend="loky"):
+        table = RieszFilterbank(2, 2, n_jobs=2).fit_transform(images)
+    np.testing.assert_array_equal(table, RieszFilterbank(2, 2).fit_transform(images))
+
+
+def test_a_map_of_a_flipped_memmap_is_the_same_in_processes(tmp_path):
+    np.save(tmp_path / "strip.npy", np.hstack(X[::3]))
+    strip = np.load(tmp_path / "strip.npy", mmap_mode="r")[::-1, ::-1]
+    classifier = TextureClassifier(max_zoom=1).fit(X[::7], Y[::7])
+    expected = classifier.predict_map(strip).probabilities
+    with joblib.parallel_config(backend="loky"):
+        found = classifier.set_params(n_jobs=2).predict_map(strip).probabilities
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("estimator", [TextureClassifier(), TextureRetriever()], ids=name_of)
@@ -73,19 +114,23 @@ def test_memory_does_not_grow_with_the_number_of_images():
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    """Two worker processes, and relative paths that only they can open."""
+def cluster(request, tmp_path):
+    """Workers of one thread, by default two, and relative paths that only they can open."""
     from distributed import Client, LocalCluster
 
     paths = [f"{index}.png" for index in range(len(X))]
     for path, image in zip(paths, X, strict=True):
         Image.fromarray(image).save(tmp_path / path)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as workers, Client(workers) as client:
+    with (
+        LocalCluster(getattr(request, "param", 2), **options) as workers,
+        Client(workers) as client,
+    ):
         client.run(os.chdir, tmp_path)
         yield client, paths
 
 
+@pytest.mark.parametrize("cluster", [1, 2], indirect=True)
 def test_dask_workers_read_the_files_and_give_the_local_result(cluster):
     client, paths = cluster
     assert not os.path.exists(paths[0])
@@ -151,9 +196,9 @@ except KeyboardInterrupt:
 
 FIRST_TRANSFORM = """
 import numpy as np, skriesz
-from skriesz.riesz._synthesis import _filter_and_fold
+from skriesz._kernels.folding import filter_and_fold
 print(skriesz.__file__, skriesz.RieszFilterbank().fit_transform([np.eye(40)]).sum(), sep="\\n")
-print(sum(_filter_and_fold.stats.cache_hits.values()))
+print(sum(filter_and_fold.stats.cache_hits.values()))
 """
 
 

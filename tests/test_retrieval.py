@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -15,11 +16,11 @@ from skriesz import (
     RieszCovariance,
     RieszFilterbank,
     TextureRetriever,
-    _search,
     pairwise_symmetric_kl,
     symmetric_kl,
 )
 from skriesz.datasets import make_textures
+from skriesz.retrieval import _search
 
 IMAGES, LABELS = make_textures(4, 6, noise=0.2)
 QUERIES, QUERY_LABELS = make_textures(4, 3, rotate=True, noise=0.2, random_state=1)
@@ -178,3 +179,19 @@ def test_mistakes_are_named():
 @parametrize_with_checks([TextureRetriever(KDEFeatures(3, image_shape=(1, -1)))])
 def test_retriever_passes_the_common_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 4])
+def test_probabilities_are_shares_of_the_vote_and_agree_with_predict(k):
+    random = np.random.default_rng(0)
+    table, labels, queries = (
+        random.random((30, 2)),
+        random.choice(list("cab"), 30),
+        random.random((50, 2)),
+    )
+    retriever = TextureRetriever(FunctionTransformer(), n_neighbors=k).fit(table, labels)
+    probabilities = retriever.predict_proba(queries)
+    assert_allclose(
+        probabilities, KNeighborsClassifier(k).fit(table, labels).predict_proba(queries)
+    )
+    assert_array_equal(retriever.classes_[probabilities.argmax(axis=1)], retriever.predict(queries))

@@ -1,4 +1,4 @@
-"""Samples to batches of grey, standardised float32 images of one shape."""
+"""Samples to batches of standardised float32 images of one shape."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._input.collection import Images
-from skriesz._input.scans import Sample, load_sample, sample_name
-from skriesz._utils.compile import kernel
+from skriesz._input.samples import Sample, check_pixels, load_sample, sample_name, with_channel_axis
+from skriesz._input.tasks import Task
+from skriesz._input.views import View, source_of
+from skriesz._kernels.grids import standardise
+from skriesz._utils import buffers
+from skriesz._utils.cells import bounding_box
 
 CHANNELS = ("red", "green", "blue")
 # A batch's coefficients should stay in the cache, yet keep threads off the GIL for long.
 _BATCH_PIXELS, _BATCH_IMAGES = 2**18, 128
-# glibc hands freed blocks back to the system, and faults them in again for the next batch, until
-# it has once seen a larger block freed. This one is never touched, so it costs no memory.
-np.empty(30 * 2**20, np.uint8)
 _NATIVE_TYPES = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
 
 
@@ -26,9 +26,9 @@ class Batch:
 
     Attributes
     ----------
-    pixels : float32 array of shape (n_images, *grid)
+    pixels : float32 array of shape (n_images, n_channels, *grid)
         Of mean 0 over the region, and of deviation 1 unless contrast is kept. Pixels that
-        the filters must not see are 0. Channels that are kept apart are consecutive images.
+        the filters must not see are 0.
     spacing : tuple of float
         A pixel's size along each axis, in units of the resolution: 1 for plain images.
     inside : bool array of shape grid, or None for everywhere
@@ -43,9 +43,22 @@ class Batch:
     seen: np.ndarray | None = None
 
     @property
-    def extent(self) -> float:
-        """The shortest side, in units of the resolution."""
-        return min(n * size for n, size in zip(self.pixels.shape[1:], self.spacing, strict=True))
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[2:]
+
+    @property
+    def sides(self) -> list[float]:
+        """The grid's lengths, in units of the resolution."""
+        return [n * size for n, size in zip(self.shape, self.spacing, strict=True)]
+
+    @property
+    def planes(self) -> np.ndarray:
+        """Every channel of every image in one stack, for filters, which treat all alike."""
+        return self.pixels.reshape(-1, *self.shape)
+
+    def by_channel(self, values: np.ndarray) -> np.ndarray:
+        """From values for each of `planes` to the shape (n_images, n_channels, ...)."""
+        return values.reshape(*self.pixels.shape[:2], *values.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -61,20 +74,22 @@ class Preparation:
     resolution: float | None = None
     batch_pixels: int = _BATCH_PIXELS
 
-    def batches(self, images: Images) -> Iterator[Batch]:
-        """Load `images` in order, a few at a time."""
-        if images.is_stacked and not np.ma.is_masked(images.items):
-            stack = np.asarray(images.items)
+    def batches(self, task: Task) -> Iterator[Batch]:
+        """Load a task's entries in order, a few at a time."""
+        if isinstance(task.entries, np.ndarray) and not np.ma.is_masked(task.entries):
+            check_pixels(task.entries[0], sample_name(task.start), self.spatial_dims)
+            stack = with_channel_axis(np.asarray(task.entries), 1 + self.spatial_dims)
             spacing = self.relative_spacing(None, "X")
             step = self._batch_size(stack[0])
             for first in range(0, len(stack), step):
                 part = stack[first : first + step]
-                start = images.start + first
+                start = task.start + first
                 yield self._batch(part, range(start, start + len(part)), spacing)
             return
         run: list[Sample] = []
-        for index, item in enumerate(images.items, images.start):
-            sample = load_sample(item, index, self.spatial_dims)
+        for index, entry in enumerate(task.entries, task.start):
+            sample = load_sample(source_of(entry), index, self.spatial_dims)
+            sample = entry.apply(sample) if isinstance(entry, View) else sample
             if run and not _can_stack(run[0], sample):
                 yield self.batch_of(run)
                 run = []
@@ -86,12 +101,11 @@ class Preparation:
             yield self.batch_of(run)
 
     def split(self, batch: Batch) -> list[Batch]:
-        """A large image's channels one at a time, so that they take the memory of one."""
-        step = self._batch_size(batch.pixels[0])
-        if len(batch.pixels) <= step:
+        """A large batch's channels one at a time, so that they take the memory of one."""
+        if batch.pixels.size <= self.batch_pixels:
             return [batch]
-        firsts = range(0, len(batch.pixels), step)
-        return [replace(batch, pixels=batch.pixels[first : first + step]) for first in firsts]
+        channels = np.split(batch.pixels, batch.pixels.shape[1], axis=1)
+        return [replace(batch, pixels=channel) for channel in channels]
 
     def _batch_size(self, image: np.ndarray) -> int:
         return min(max(self.batch_pixels // image.size, 1), _BATCH_IMAGES)
@@ -139,16 +153,16 @@ class Preparation:
         spacing: tuple[float, ...],
         inside: np.ndarray | None = None,
     ) -> Batch:
-        grey = self._grey(stack)
+        grey = self._planes(stack)
         if inside is not None and inside.all():
             inside = None
         seen = inside
         if inside is not None and self.margin:
             finite = np.isfinite(grey).all(axis=0)
             seen = None if finite.all() else finite
-        pixels = np.empty(grey.shape, np.float32)
+        pixels = buffers.empty(grey.shape, np.float32)
         flat = (len(grey), -1)
-        faulty = _standardise(
+        faulty = standardise(
             grey.reshape(flat),
             None if inside is None else inside.ravel(),
             None if seen is None else seen.ravel(),
@@ -160,12 +174,11 @@ class Preparation:
             raise not_finite(sample_name(names[faulty // n_channels]))
         if self.keep_contrast and grey.dtype.kind == "f":
             _check_contrast(pixels.reshape(flat), names, n_channels)
-        return Batch(pixels, spacing, inside, seen)
+        return Batch(pixels.reshape(len(names), -1, *grey.shape[1:]), spacing, inside, seen)
 
-    def _grey(self, stack: np.ndarray) -> np.ndarray:
-        """Contiguous grey images in a type that the kernel takes."""
-        grid = stack.shape[1 : self.spatial_dims + 1]
-        stack = stack.reshape(len(stack), *grid, -1)[..., :3]
+    def _planes(self, stack: np.ndarray) -> np.ndarray:
+        """Each image's luminance or channels, contiguous and in a type that the kernel takes."""
+        grid = stack.shape[1:-1]
         if self.keep_channels:
             channels = np.broadcast_to(stack, (len(stack), *grid, 3))
             grey = np.moveaxis(channels, -1, 1).reshape(-1, *grid)
@@ -219,50 +232,3 @@ def _can_stack(first: Sample, other: Sample) -> bool:
         and other.pixels.dtype == first.pixels.dtype
         and (other.spacing, other.zoom) == (first.spacing, first.zoom)
     )
-
-
-def bounding_box(inside: np.ndarray, margins: Sequence[int]) -> tuple[slice, ...]:
-    """The least box around a region, widened along each axis."""
-    box: list[slice] = []
-    for axis, margin in enumerate(margins):
-        others = tuple(a for a in range(inside.ndim) if a != axis)
-        used = np.flatnonzero(inside[tuple(box)].any(axis=others))
-        box.append(slice(max(used[0] - margin, 0), used[-1] + 1 + margin))
-    return tuple(box)
-
-
-@kernel
-def _standardise(
-    images: np.ndarray,
-    inside: np.ndarray | None,
-    seen: np.ndarray | None,
-    keep_contrast: bool,
-    out: np.ndarray,
-) -> int:
-    """Fill `out`, in double precision; return the first image that is not finite, or -1."""
-    size = images.shape[1]
-    count = size if inside is None else np.count_nonzero(inside)
-    anchor = 0 if inside is None else np.argmax(inside)
-    for i in range(len(images)):
-        image = images[i]
-        # Measured from one of its own pixels, a flat image is exactly zero.
-        origin = np.float64(image[anchor])
-        total = reach = 0.0
-        for p in range(size):
-            value = np.float64(image[p]) - origin if inside is None or inside[p] else 0.0
-            total += value
-            reach += abs(value)
-        if not reach < np.inf:  # np.isfinite is optimised away when sums may be reordered.
-            return i
-        mean = origin + total / count
-        gain = 1.0
-        if reach > 0 and not keep_contrast:
-            gain = count / reach  # Keeps the squares in range, whatever the units.
-            squares = 0.0
-            for p in range(size):
-                value = (np.float64(image[p]) - mean) * gain if inside is None or inside[p] else 0.0
-                squares += value * value
-            gain /= np.sqrt(squares / count)
-        for p in range(size):
-            out[i, p] = (np.float64(image[p]) - mean) * gain if seen is None or seen[p] else 0.0
-    return -1

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._input.batches import bounding_box
-from skriesz._input.scans import Derived, Sample
+from skriesz._input.samples import Sample
+from skriesz._utils.cells import bounding_box
 
 _CROP = 0.62
 _NOISE = 0.5
@@ -18,12 +18,14 @@ _BEND = 0.25
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
 
 
-@dataclass(frozen=True)
-class Change:
-    """One way in which another image of the same texture might differ.
+@dataclass(frozen=True, eq=False)
+class View:
+    """An entry of X, altered in one way in which another image of its texture might differ.
 
     Attributes
     ----------
+    source : entry of X
+        What is altered. Without one, the view is a pattern for `of`.
     zoom : float
         Magnification. The filters are scaled instead of the pixels, so nothing is resampled.
     stretch : float
@@ -37,6 +39,7 @@ class Change:
         the bright tones, and negative ones the dark.
     """
 
+    source: Any = None
     zoom: float = 1
     stretch: float = 1
     corner: tuple[int, ...] | None = None
@@ -47,41 +50,23 @@ class Change:
     def rescales(self) -> bool:
         return self.zoom != 1 or self.stretch != 1
 
+    def of(self, source: Any) -> "View":
+        return replace(self, source=source)
 
-def changes(max_zoom: float) -> list[Change]:
-    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way."""
-    found = [*(Change(corner=corner) for corner in _CORNERS), Change(noise=_NOISE)]
-    found += [Change(bend=_BEND), Change(bend=-_BEND)]
-    octaves = math.log2(max_zoom)
-    n_steps = math.ceil(2 * octaves - 1e-9)
-    for sign in (1, -1) if n_steps else ():
-        found.append(Change(stretch=2 ** (sign * min(_TILT, octaves))))
-        found += [Change(zoom=max_zoom ** (sign * k / n_steps)) for k in range(1, n_steps + 1)]
-    return found
-
-
-@dataclass(frozen=True, eq=False)
-class View(Derived):
-    """An entry of X with a change."""
-
-    source: Any
-    change: Change
-    spatial_dims: int
-
-    def derive(self, sample: Sample) -> Sample:
-        change = self.change
-        if change.corner is not None:
-            sample = self._cropped(sample, change.corner)
-        if change.noise or change.bend:
+    def apply(self, sample: Sample) -> Sample:
+        """Alter the loaded `source`."""
+        if self.corner is not None:
+            sample = self._cropped(sample, self.corner)
+        if self.noise or self.bend:
             sample = replace(sample, pixels=self._retouched(sample))
-        stretches = (change.stretch, *[1] * (self.spatial_dims - 2), 1 / change.stretch)
-        return replace(sample, zoom=tuple(change.zoom * stretch for stretch in stretches))
+        stretches = (self.stretch, *[1] * (len(sample.shape) - 2), 1 / self.stretch)
+        return replace(sample, zoom=tuple(self.zoom * stretch for stretch in stretches))
 
     def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
         if sample.inside is None:
-            whole = tuple(slice(0, n) for n in sample.pixels.shape[: self.spatial_dims])
+            whole = tuple(slice(0, n) for n in sample.shape)
         else:
-            whole = bounding_box(sample.inside, [0] * self.spatial_dims)
+            whole = bounding_box(sample.inside, [0] * len(sample.shape))
         box = []
         for span, is_far in zip(whole, corner, strict=False):
             length = math.ceil(_CROP * (span.stop - span.start))
@@ -94,9 +79,7 @@ class View(Derived):
         return replace(sample, inside=inside) if inside.any() else sample
 
     def _retouched(self, sample: Sample) -> np.ndarray:
-        grid = sample.pixels.shape[: self.spatial_dims]
-        pixels = sample.pixels.reshape(*grid, -1)[..., :3]
-        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32), order="C")
+        pixels = sample.pixels.astype(np.result_type(sample.pixels.dtype, np.float32), order="C")
         values = pixels.reshape(-1, pixels.shape[-1])
         values = values if sample.inside is None else values[sample.inside.ravel()]
         values = values[:: 1 + len(values) // 2**20 * 2].astype(float)
@@ -106,17 +89,34 @@ class View(Derived):
         if not deviation:
             return pixels
         pixels -= mean
-        if self.change.bend:
-            rate = self.change.bend / deviation
+        if self.bend:
+            rate = self.bend / deviation
             # Beyond four deviations the curve is flat, so that no outlier explodes.
             pixels *= rate
             np.expm1(np.clip(pixels, -4 * _BEND, 4 * _BEND, out=pixels), out=pixels)
             pixels /= rate
-        if self.change.noise:
+        if self.noise:
             # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
             seed = zlib.crc32((np.diff(values[:4096, 0]) > 0).tobytes())
-            noise = np.random.default_rng(seed).standard_normal((*grid, 1), np.float32)
+            noise = np.random.default_rng(seed).standard_normal((*sample.shape, 1), np.float32)
             noise = noise.astype(pixels.dtype, copy=False)
-            noise *= self.change.noise * deviation
+            noise *= self.noise * deviation
             pixels += noise
         return pixels
+
+
+def training_views(max_zoom: float) -> list[View]:
+    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way."""
+    found = [*(View(corner=corner) for corner in _CORNERS), View(noise=_NOISE)]
+    found += [View(bend=_BEND), View(bend=-_BEND)]
+    octaves = math.log2(max_zoom)
+    n_steps = math.ceil(2 * octaves - 1e-9)
+    for sign in (1, -1) if n_steps else ():
+        found.append(View(stretch=2 ** (sign * min(_TILT, octaves))))
+        found += [View(zoom=max_zoom ** (sign * k / n_steps)) for k in range(1, n_steps + 1)]
+    return found
+
+
+def source_of(entry: Any) -> Any:
+    """What has to be loaded for an entry of X."""
+    return entry.source if isinstance(entry, View) else entry

@@ -49,3 +49,7 @@ def check_spacing(spacing: Any, n_axes: int) -> tuple[float, ...]:
     for size in sizes:
         check_positive("Each spacing", size)
     return tuple(float(size) for size in sizes)
+
+
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"

@@ -1,24 +1,42 @@
 """Boundaries and frequency grids."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
 
+from skriesz._kernels.grids import subtract_smooth_part
+from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
-from skriesz._utils.compile import kernel
 
 BOUNDARIES = {"periodic": "wrap", "mirror": "symmetric", "nearest": "edge", "zero": "constant"}
+# The factors for which real and complex FFTs have fast steps.
+REAL_PRIMES, COMPLEX_PRIMES = (2, 3, 5), (2, 3, 5, 7, 11)
+
+
+@functools.lru_cache(4096)
+def fast_length(least: int, primes: tuple[int, ...] = REAL_PRIMES) -> int:
+    """The shortest length from `least` up that has no other prime factors.
+
+    Features depend on these lengths, so the rule is ours: SciPy is free to change its own.
+    """
+    lengths = [1]
+    for prime in primes:
+        for length in lengths:  # The list grows as it is read, by each further power.
+            if length < least:
+                lengths.append(length * prime)
+    return min(length for length in lengths if length >= least)
 
 
 def padding(size: int, reach: float, boundary: str) -> tuple[int, int]:
     """Pixels to add before and after an axis, for filters of this reach, to a fast length."""
     if boundary == "periodic":
         return 0, 0
-    padded = fft.next_fast_len(size + 2 * int(min(reach, max(size, 16))))
+    padded = fast_length(size + 2 * int(min(reach, max(size, 16))), COMPLEX_PRIMES)
     # Equal sides keep flips and quarter turns exact.
     while (padded - size) % 2:
-        padded = fft.next_fast_len(padded + 1)
+        padded = fast_length(padded + 1, COMPLEX_PRIMES)
     if boundary == "mirror":
         padded = min(padded, 2 * size)  # The mirrored image has exactly this period.
     before = (padded - size) // 2
@@ -44,6 +62,14 @@ def frequencies(size: int, spacing: float, highest: float, ibsi_side: int = 0) -
     return (np.arange(-last, last + 1) + offset) * step
 
 
+def half_spectra(images: np.ndarray) -> np.ndarray:
+    """The forward-normalised `rfftn` of each image of a stack."""
+    shape = (*images.shape[:-1], images.shape[-1] // 2 + 1)
+    spectra = buffers.empty(shape, np.result_type(images, np.complex64))
+    np.fft.rfft(images, norm="forward", out=spectra)  # SciPy's cannot write into a given array.
+    return fft.fftn(spectra, axes=range(1, images.ndim - 1), norm="forward", overwrite_x=True)
+
+
 def remove_seams(spectra: np.ndarray, images: np.ndarray) -> None:
     """Take the jumps between opposite edges out of the images' forward-normalised half spectra.
 
@@ -61,7 +87,7 @@ def remove_seams(spectra: np.ndarray, images: np.ndarray) -> None:
     if len(shape) == 2:  # An image is a volume of one slice, with no jump across it.
         jumps.insert(0, jumps[0])
     volumes = spectra.reshape(len(spectra), -1, *spectra.shape[-2:])
-    _subtract_smooth_part(volumes, *jumps, *map(_seam_factors, (1, *shape)[-3:]))
+    subtract_smooth_part(volumes, *jumps, *map(_seam_factors, (1, *shape)[-3:]))
 
 
 @memoize
@@ -69,28 +95,3 @@ def _seam_factors(size: int) -> np.ndarray:
     """For each frequency of an axis: a jump's spectrum (real, imaginary), and the Laplacian's."""
     step = 1 - np.exp(2j * np.pi * fft.fftfreq(size))
     return np.array([step.real / size, step.imag / size, -2 * step.real], np.float32)
-
-
-@kernel
-def _subtract_smooth_part(
-    spectra: np.ndarray,
-    jump0: np.ndarray,
-    jump1: np.ndarray,
-    jump2: np.ndarray,
-    axis0: np.ndarray,
-    axis1: np.ndarray,
-    axis2: np.ndarray,
-) -> None:
-    for image, i0, i1 in np.ndindex(spectra.shape[:3]):
-        step0 = np.complex64(complex(axis0[0, i0], axis0[1, i0]))
-        step1 = np.complex64(complex(axis1[0, i1], axis1[1, i1]))
-        across = jump2[image, i0, i1, 0]
-        laplacian = axis0[2, i0] + axis1[2, i1] - np.float32(1e-20)
-        for i2 in range(spectra.shape[3]):
-            seams = step1 * jump1[image, i0, 0, i2] + across * np.complex64(
-                complex(axis2[0, i2], axis2[1, i2])
-            )
-            if i0:
-                seams += step0 * jump0[image, 0, i1, i2]
-            scale = np.float32(1) / (laplacian + axis2[2, i2])
-            spectra[image, i0, i1, i2] -= complex(seams.real * scale, seams.imag * scale)

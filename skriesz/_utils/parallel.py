@@ -1,9 +1,11 @@
 """The one layer of parallel work, with its progress bar."""
 
 import os
+import pickle
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
@@ -27,14 +29,49 @@ def run_tasks(
     may exist only on a cluster's machines.
     """
     if len(tasks) == 1 and not needs_worker:
-        results = map(function, tasks)
+        results: Iterable[Result] = map(function, tasks)
     else:
-        parallel = Parallel(n_jobs=_within_share(n_jobs), prefer="threads", return_as="generator")
-        results = parallel(delayed(function)(task) for task in tasks)
+        results = _in_workers(function, tasks, n_jobs, needs_worker)
     progress = Progress(title, len(tasks))
     for done, result in enumerate(results, 1):
         progress.show(done)
         yield result
+
+
+def _in_workers(
+    function: Callable[[Any], Result], tasks: Sequence[Any], n_jobs: int | None, needs_worker: bool
+) -> Iterable[Result]:
+    backend = get_active_backend(prefer="threads")[0]
+    parcels = map(_Parcel, tasks)
+    is_cluster = hasattr(backend, "client") and not backend.nesting_level
+    if needs_worker and is_cluster and backend.effective_n_jobs(n_jobs) == 1:
+        # joblib would run a cluster's tasks here, since it has only one thread.
+        submit = partial(backend.client.submit, _open_and_run, function, pure=False)
+        return (submit(parcel).result() for parcel in parcels)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(n_jobs=_within_share(n_jobs), prefer="threads", return_as=return_as)
+    return parallel(delayed(_open_and_run)(function, parcel) for parcel in parcels)
+
+
+class _Parcel:
+    """A task that goes to another process by value.
+
+    joblib would send a view of a memmap as a place in its file, and lose the view's strides and
+    any changes that were made in memory only.
+    """
+
+    def __init__(self, task: Any) -> None:
+        self.task = task
+
+    def __getstate__(self) -> bytes:
+        return pickle.dumps(self.task, pickle.HIGHEST_PROTOCOL)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.task = pickle.loads(state)
+
+
+def _open_and_run(function: Callable[[Any], Result], parcel: _Parcel) -> Result:
+    return function(parcel.task)
 
 
 def _within_share(n_jobs: int | None) -> int | None:

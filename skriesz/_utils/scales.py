@@ -1,7 +1,9 @@
 """How many scales an image holds."""
 
 import math
-import warnings
+from collections.abc import Sequence
+
+from skriesz._utils.warn import warn
 
 
 def useful_scales(extent: float) -> int:
@@ -9,10 +11,15 @@ def useful_scales(extent: float) -> int:
     return max(1, math.floor(math.log2(extent) + 1e-9) - 1)
 
 
-def warn_if_too_coarse(n_scales: int, useful: int, extent: float, stacklevel: int) -> None:
+def well_sampled_scales(sides: Sequence[float]) -> int:
+    """The octaves of which an image has enough samples: 4 at 128², one more for each doubling."""
+    by_size = min(max(round(math.log2(math.prod(sides)) / 2) - 3, 2), 5)
+    return min(by_size, max(useful_scales(min(sides)) - 1, 1))
+
+
+def warn_if_too_coarse(n_scales: int, useful: int, extent: float) -> None:
     if n_scales > useful:
-        warnings.warn(
+        warn(
             f"n_scales={n_scales} is too coarse for an image or region whose shortest side is "
-            f"{extent:.0f} pixels; the largest useful n_scales is {useful}.",
-            stacklevel=stacklevel,
+            f"{extent:.0f} pixels; the largest useful n_scales is {useful}."
         )

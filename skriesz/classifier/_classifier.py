@@ -1,37 +1,59 @@
 """The best pipeline that the package has, in one estimator."""
 
-import math
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base import ImageEstimator, image_steps, working_for
-from skriesz._input.batches import Batch
-from skriesz._input.collection import Images, as_images, encode_labels
-from skriesz._input.views import View, changes
-from skriesz._utils.checks import check_number, check_option
-from skriesz._utils.fitted import check_unchanged, record_parameters
-from skriesz._utils.scales import useful_scales
+from skriesz._base.branches import holds, thawed
+from skriesz._base.estimator import ImageEstimator
+from skriesz._base.nesting import (
+    as_table,
+    fit_table,
+    image_steps,
+    pass_parameters,
+    with_default_step,
+    with_workers_of,
+)
+from skriesz._base.transformer import ImageTransformer
+from skriesz._base.viewing import view_table
+from skriesz._input.entries import Entries, as_entries, select_entries
+from skriesz._input.labels import check_weights, encode_labels
+from skriesz._input.samples import Sample, as_input, load_sample
+from skriesz._input.scans import ImageLike, ImagesLike
+from skriesz._input.views import View, training_views
+from skriesz._utils.checks import check_number, check_option, is_auto
+from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.types import Color, Size, Spacing, SpatialDims
+from skriesz._windows.features import map_windows, sharing_hook
+from skriesz._windows.grid import Windows
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
-from skriesz.classifier._texture_map import TextureMap, map_windows
-from skriesz.classifier._training import HeldOut, choose_views, class_scores
+from skriesz.classifier._texture_map import TextureMap
+from skriesz.classifier._training import (
+    HeldOut,
+    choose_views,
+    class_scores,
+    distinct_images,
+    fit_clone,
+    weight_parameter,
+)
 from skriesz.riesz._covariance import RieszCovariance
 
 _AUTO_ZOOM = 2.0
 # Where zoom does no harm, the two log losses are within a tenth of each other.
 _CLEARLY_LESS = 0.85
-_SHARED_PARAMETERS = (
+_SHARED_PARAMETERS = [
     "color",
     "keep_contrast",
     "use_surroundings",
     "spatial_dims",
     "spacing",
     "resolution",
-)
+]
 
 
 class TextureClassifier(ClassifierMixin, ImageEstimator):
@@ -44,9 +66,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     Parameters
     ----------
     features : transformer, optional
-        A skriesz transformer, or a Pipeline or FeatureUnion of them. By default
-        `RieszCovariance`, with as many scales as the training images' size supports. Input
-        parameters that are set here, such as `color`, are passed on to it.
+        A skriesz transformer, or a Pipeline or FeatureUnion that holds one; they may be frozen.
+        By default ``RieszCovariance(n_scales="auto")``. Input parameters that are set here, such
+        as `color`, are passed on to it, and it may not have other values of its own.
     classifier : classifier, optional
         Any scikit-learn classifier with ``decision_function`` or ``predict_proba``. By
         default `KernelRidgeClassifier`.
@@ -78,29 +100,38 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     1.0
     """
 
-    features: Any
-    classifier: Any
-    max_zoom: Any
-
     def __init__(
         self,
-        features: Any = None,
-        classifier: Any = None,
-        max_zoom: float | str = "auto",
+        features: BaseEstimator | None = None,
+        classifier: BaseEstimator | None = None,
+        max_zoom: float | Literal["auto"] = "auto",
         *,
-        color: str = "luminance",
+        color: Color = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
-        spatial_dims: int = 2,
-        spacing: Any = None,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
         resolution: float | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._store(locals())
+        super().__init__(
+            color=color,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.features = features
+        self.classifier = classifier
+        self.max_zoom = max_zoom
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ImagesLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes.
 
         Parameters
@@ -109,54 +140,63 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
         y : array of shape (n_images,)
             Labels, of at least two classes.
+        sample_weight : array of shape (n_images,), optional
+            A weight of 2 counts as the image given twice, and 0 leaves it out. All classes still
+            count equally. Weights act on `classifier`, and not on what `features` learns.
 
         Returns
         -------
         self
         """
-        check_option("spatial_dims", self.spatial_dims, (2, 3))
-        if self.max_zoom != "auto":
-            check_number('max_zoom, unless "auto",', self.max_zoom, 1, 8)
+        self._check_parameters()
+        classifier = self._new_classifier(is_weighted=sample_weight is not None)
+        with restored_on_failure(self):
+            images = self._images(X, reset=True)
+            weights = check_weights(sample_weight, len(images))
+            is_kept = weights > 0
+            self.classes_, codes = encode_labels(self, y, len(images), is_kept)
+            if not is_kept.all():
+                images, weights = select_entries(images, is_kept), weights[is_kept]
+            self.features_ = self._new_features()
+            originals = fit_table(self.features_, images, self.classes_[codes])
+            self._fit_classifier(classifier, images, originals, codes, weights)
+            record_parameters(self)
+        return self
+
+    def _fit_classifier(
+        self,
+        classifier: BaseEstimator,
+        images: Entries,
+        originals: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray,
+    ) -> None:
+        """Train on the images and their views, and choose the zoom and the temperature."""
+        distinct, weights = distinct_images(originals, codes, weights)
+        codes, n_images = codes[distinct], len(distinct)
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        for step in image_steps(self.features):
-            if step.image_shape is not None or step.spatial_dims not in (2, self.spatial_dims):
-                raise ValueError(
-                    "Set spatial_dims and image_shape on the TextureClassifier itself, which "
-                    "reads X, rather than on its features."
-                )
-        images = as_images(self, X, reset=True)
-        classes, codes = encode_labels(self, y, len(images))
-        classifier = self._new_classifier()
-        features = self._new_features(images)
-        originals = features.fit_transform(self._entries(images), classes[codes])
+        patterns = training_views(max_zoom)
+        sources, kinds = choose_views(codes, len(patterns))
+        views = [patterns[kind] for kind in kinds]
+        viewed = view_table(self.features_, images, distinct[sources], views)
+        table = np.vstack([originals[distinct], viewed], dtype=np.float32)
+        rows = [View()] * n_images + views
+        is_crop = np.array([view.corner is not None for view in rows])
+        is_rescaled = np.array([view.rescales for view in rows])
 
-        alterations = changes(max_zoom)
-        sources, kinds = choose_views(codes, len(alterations))
-        views = [
-            View(images.items[source], alterations[kind], self.spatial_dims)
-            for source, kind in zip(sources, kinds, strict=True)
-        ]
-        table = np.vstack([originals, features.transform(views)], dtype=np.float32)
-        is_view = np.arange(len(table)) >= len(images)
-        is_crop, is_rescaled = is_view.copy(), is_view.copy()
-        is_crop[is_view] = [view.change.corner is not None for view in views]
-        is_rescaled[is_view] = [view.change.rescales for view in views]
-
-        held_out = HeldOut(codes, np.r_[: len(images), sources], is_crop)
+        held_out = HeldOut(codes, weights, np.r_[:n_images, sources], is_crop)
         used = np.ones(len(table), bool)
         temperature, loss = held_out.calibrate(held_out.scores(classifier, table, used))
         if self.max_zoom == "auto":
             unzoomed = held_out.calibrate(held_out.scores(classifier, table, ~is_rescaled))
             if unzoomed[1] < _CLEARLY_LESS * loss:
                 max_zoom, used, temperature = 1, ~is_rescaled, unzoomed[0]
-
-        self.classifier_ = clone(classifier).fit(table[used], held_out.codes[used])
-        self.classes_, self.features_ = classes, features
+        self.classifier_ = fit_clone(
+            classifier, table[used], held_out.codes[used], held_out.weights[used]
+        )
         self.max_zoom_, self.temperature_ = float(max_zoom), temperature
-        record_parameters(self)
-        return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ImagesLike) -> np.ndarray:
         """Return the classifier's scores.
 
         Parameters
@@ -172,7 +212,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ImagesLike) -> np.ndarray:
         """Return each class's probability.
 
         Parameters
@@ -187,7 +227,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """
         return softmax(self._scores(X) / self.temperature_, axis=1)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ImagesLike) -> np.ndarray:
         """Return each image's most probable class.
 
         Parameters
@@ -202,8 +242,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         codes = self._scores(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_map(self, image: Any, window: Any = 128, stride: Any = None) -> TextureMap:
-        """Classify every window of one large 2-D image.
+    def predict_map(
+        self, image: ImageLike, window: Size = 128, stride: Size | None = None
+    ) -> TextureMap:
+        """Classify every window of one large image or volume.
 
         With `RieszCovariance` features, each part of the image is filtered once, however many
         windows overlap there, so the filters also see just past a window's edge. Windows
@@ -213,9 +255,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         ----------
         image : array, masked array, PIL image, path or Scan
             One image. Masked pixels have no effect.
-        window : int or pair of int, default=128
+        window : int or sequence of int, default=128
             The windows' size in pixels; best about that of the training images.
-        stride : int or pair of int, optional
+        stride : int or sequence of int, optional
             Pixels from one window to the next; by default a quarter of the window.
 
         Returns
@@ -224,25 +266,30 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             It unpacks as ``labels, probabilities``, with one entry for each window.
         """
         self._check_fitted()
-        if self.spatial_dims == 3:
-            raise ValueError("predict_map is 2-D only. Pass a volume's regions to predict instead.")
-        return map_windows(
-            self.features_,
+        sample = load_sample(image, "The image", self.spatial_dims)
+        windows = Windows.covering(sample.shape, window, stride)
+        probabilities: Any = map_windows(
+            sample,
+            windows,
+            self._cut_out_features,
+            sharing_hook(thawed(self.features_)),
             self._probabilities,
-            self.classes_,
-            image,
-            window,
-            stride,
-            self.n_jobs,
-            self.verbose,
+            len(self.classes_),
+            n_jobs=self.n_jobs,
+            title="predict_map" if self.verbose else None,
+        )
+        labels = self.classes_[probabilities.argmax(axis=-1)]
+        if sample.inside is not None:
+            probabilities = np.ma.masked_invalid(probabilities)
+            labels = np.ma.masked_array(labels, probabilities.mask[..., 0])
+        return TextureMap(
+            labels, probabilities, self.classes_, windows.size, windows.stride, sample.shape
         )
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters. Those of a step that is None, such as ``features__order``, create it."""
-        for step, default in (("features", RieszCovariance), ("classifier", KernelRidgeClassifier)):
-            is_named = any(name.startswith(f"{step}__") for name in params)
-            if is_named and params.get(step, getattr(self, step)) is None:
-                params[step] = default()
+        params = with_default_step(self, params, "features", _default_features)
+        params = with_default_step(self, params, "classifier", KernelRidgeClassifier)
         return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
@@ -255,56 +302,60 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         check_is_fitted(self, "classifier_")
         check_unchanged(self)
 
-    def _entries(self, images: Images) -> Any:
-        """X for the transformer. In a list, narrow images are not taken for one in colour."""
-        return images.items if self.image_shape is None else list(images.items)
+    def _check_parameters(self) -> None:
+        check_option("spatial_dims", self.spatial_dims, (2, 3))
+        if not is_auto(self.max_zoom):
+            check_number('max_zoom, unless "auto",', self.max_zoom, 1, 8)
+        if self.features is not None and not holds(self.features, ImageTransformer):
+            raise ValueError(
+                "features must be one of skriesz's transformers, such as RieszCovariance(), or a "
+                f"Pipeline or FeatureUnion that holds one; got {self.features!r}."
+            )
+        for step in image_steps(self.features):
+            if step.image_shape is not None or step.spatial_dims not in (2, self.spatial_dims):
+                raise ValueError(
+                    "Set spatial_dims and image_shape on the TextureClassifier itself, which "
+                    "reads X, rather than on its features."
+                )
 
-    def _new_classifier(self) -> Any:
+    def _images(self, X: ImagesLike, *, reset: bool) -> Entries:
+        """X for the transformer. In a list, narrow images are not taken for one in colour."""
+        entries = as_entries(self, X, reset=reset)
+        return entries if self.image_shape is None else list(entries)
+
+    def _new_features(self) -> BaseEstimator:
+        """An unfitted transformer, with the input parameters that are set here."""
+        features = _default_features() if self.features is None else clone(self.features)
+        pass_parameters(self, features, _SHARED_PARAMETERS)
+        return with_workers_of(self, features)
+
+    def _new_classifier(self, *, is_weighted: bool) -> BaseEstimator:
         classifier = KernelRidgeClassifier() if self.classifier is None else self.classifier
         for name, value in classifier.get_params().items():
             if name.endswith("decision_function_shape") and value == "ovo":
                 raise ValueError(
                     f'classifier must give one score for each class; set {name}="ovr".'
                 )
+        if is_weighted and not weight_parameter(classifier):
+            raise ValueError(
+                f"classifier={classifier!r} takes no sample_weight. Leave the weights out, or "
+                "choose a classifier that takes them."
+            )
         return classifier
+
+    def _scores(self, X: ImagesLike) -> np.ndarray:
+        self._check_fitted()
+        table = with_workers_of(self, self.features_).transform(self._images(X, reset=False))
+        return class_scores(self.classifier_, as_table(table))
 
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
         return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)
 
-    def _scores(self, X: Any) -> np.ndarray:
-        self._check_fitted()
-        table = working_for(self, self.features_).transform(
-            self._entries(as_images(self, X, reset=False))
-        )
-        return class_scores(self.classifier_, np.asarray(table))
-
-    def _new_features(self, images: Images) -> Any:
-        """An unfitted transformer, with the input parameters that are set here."""
-        features = RieszCovariance() if self.features is None else clone(self.features)
-        defaults = TextureClassifier().get_params()
-        shared = {
-            name: getattr(self, name)
-            for name in _SHARED_PARAMETERS
-            if not np.array_equal(getattr(self, name), defaults[name])
-        }
-        if not image_steps(features):
-            raise ValueError(
-                "features must be one of skriesz's transformers, such as RieszCovariance(), or a "
-                f"Pipeline or FeatureUnion that starts with them; got {features!r}."
-            )
-        for step in image_steps(features):
-            step.set_params(**shared)
-        features = working_for(self, features)
-        if self.features is None:
-            features.fit(self._entries(images))
-            features.n_scales = int(np.median(features._map(_fitting_scales, images, quiet=True)))
-        return features
+    def _cut_out_features(self, windows: list[Sample]) -> np.ndarray:
+        # As views, slivers of a region raise no warning that they are too small.
+        sources = np.arange(len(windows))
+        return view_table(self.features_, as_input(windows), sources, [View()] * len(windows))
 
 
-def _fitting_scales(batch: Batch) -> np.ndarray:
-    """The octaves of which an image has enough samples: 4 at 128², one more for each doubling."""
-    size = math.prod(batch.pixels.shape[1:]) * math.prod(batch.spacing)
-    n_scales = min(
-        max(round(math.log2(size) / 2) - 3, 2), 5, max(useful_scales(batch.extent) - 1, 1)
-    )
-    return np.full(len(batch.pixels), n_scales)
+def _default_features() -> RieszCovariance:
+    return RieszCovariance(n_scales="auto")

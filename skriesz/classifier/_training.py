@@ -1,11 +1,16 @@
 """Which views to train on, and what cross-validation inside `fit` selects."""
 
+import hashlib
+import itertools
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
+from sklearn import get_config
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES
 
@@ -20,6 +25,38 @@ def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
         return np.log(classifier.predict_proba(features) + 1e-6)
     scores = classifier.decision_function(features)
     return np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
+
+
+def weight_parameter(classifier: Any) -> str | None:
+    """The name under which a classifier's `fit` takes sample weights, if it does."""
+    if isinstance(classifier, Pipeline) and not get_config()["enable_metadata_routing"]:
+        name, last = classifier.steps[-1]
+        return (inner := weight_parameter(last)) and f"{name}__{inner}"
+    is_taken = isinstance(classifier, Pipeline) or has_fit_parameter(classifier, "sample_weight")
+    return "sample_weight" if is_taken else None
+
+
+def fit_clone(classifier: Any, table: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> Any:
+    name = weight_parameter(classifier) if np.ptp(weights) else None
+    return clone(classifier).fit(table, codes, **({name: weights} if name else {}))
+
+
+def distinct_images(
+    table: np.ndarray, codes: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that differ in class or features, and their copies' total weights, of mean 1.
+
+    A copy in another fold would make its original look easy. The rows are sorted by their
+    values, so that the folds do not depend on the order of the images.
+    """
+    keys = [
+        (code, row[0], hashlib.sha256(row.tobytes()).digest())
+        for code, row in zip(codes, table, strict=True)
+    ]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    groups = [list(copies) for _, copies in itertools.groupby(order, keys.__getitem__)]
+    totals = np.array([weights[copies].sum() for copies in groups])
+    return np.array([copies[0] for copies in groups]), totals / totals.mean()
 
 
 def choose_views(codes: np.ndarray, n_changes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,8 +91,10 @@ class HeldOut:
     cannot spare it, so there its crops take turns instead.
     """
 
-    def __init__(self, codes: np.ndarray, images: np.ndarray, is_crop: np.ndarray) -> None:
-        self.codes = codes[images]
+    def __init__(
+        self, codes: np.ndarray, weights: np.ndarray, images: np.ndarray, is_crop: np.ndarray
+    ) -> None:
+        self.codes, self.weights = codes[images], weights[images]
         is_alone = np.bincount(codes)[self.codes] == 1
         self.folds = _ranks_in_class(codes)[images] % _N_FOLDS
         self.folds[is_alone] = np.where(is_crop[is_alone], 0, -1)
@@ -68,7 +107,7 @@ class HeldOut:
         scores = np.zeros((len(features), self.codes.max() + 1))
         for fold in np.unique(self.folds[self.scored]):
             train, test = used & (self.folds != fold), self.scored & (self.folds == fold)
-            fitted = clone(classifier).fit(features[train], self.codes[train])
+            fitted = fit_clone(classifier, features[train], self.codes[train], self.weights[train])
             scores[test] = class_scores(fitted, features[test])
         return scores[self.scored]
 
@@ -78,6 +117,7 @@ class HeldOut:
         # As in Platt's method, n right answers promise no more than (n + 1)/(n + 2).
         targets = np.full(scores.shape, 1 / (n_rows + 2) / (n_classes - 1))
         targets[np.arange(n_rows), self.codes[self.scored]] = (n_rows + 1) / (n_rows + 2)
+        targets *= self.weights[self.scored, None] / self.weights[self.scored].mean()
         spread = np.ptp(scores, axis=1).mean() or 1.0
 
         def loss(log_temperature: float) -> float:

@@ -3,16 +3,26 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import ndimage
 
 from skriesz._input.batches import Batch
+from skriesz._utils import buffers
 from skriesz._utils.cells import cell_shares
-from skriesz._utils.fourier import remove_seams
-from skriesz.curvelet._alignment import principal_direction, principal_wedge
+from skriesz._utils.fourier import fast_length, half_spectra, remove_seams
+from skriesz._utils.settings import Settings, settings_of
+from skriesz.curvelet._alignment import Probing, principal_direction, principal_wedge
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale
 from skriesz.curvelet._wrapping import Spectra
+
+
+class BandSampling(NamedTuple):
+    """The settings of the bands' grids."""
+
+    # Samples along an axis, for each independent coefficient.
+    band_density: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -21,13 +31,13 @@ class Bands:
 
     Attributes
     ----------
-    magnitudes : float32 array of shape (n_images, n_wedges, n_cells)
+    magnitudes : float32 array of shape (n_planes, n_wedges, n_cells)
         Of the filtered images, on one grid for all wedges.
     weights : float32 array of shape (n_cells,)
         Each cell's part in the statistics, in any unit.
     gain : float
         Gives `magnitudes` the unit in which white noise of deviation 1 has a mean square of 1.
-    direction : array of shape (n_images,), or None
+    direction : array of shape (n_planes,), or None
         What the wedges were aligned to, in half turns.
     """
 
@@ -37,37 +47,40 @@ class Bands:
     direction: np.ndarray | None
 
 
-def aligned_bands(batch: Batch, scales: Sequence[Scale], align: str | None) -> Iterator[Bands]:
+def aligned_bands(
+    batch: Batch, scales: Sequence[Scale], align: str | None, settings: Settings
+) -> Iterator[Bands]:
     """Yield the scales from coarse to fine, each with its principal wedge first."""
-    spectra, n_images = _spectra(batch.pixels, batch), len(batch.pixels)
-    common = region_direction(batch, scales, spectra) if align == "global" else None
+    spectra, n_planes = _spectra(batch.planes, batch), len(batch.planes)
+    common = region_direction(batch, scales, settings, spectra) if align == "global" else None
     for scale in scales:
-        grid = sampling_grid(scale, spectra.shape, batch.spacing)
+        grid = sampling_grid(scale, spectra.shape, batch.spacing, settings["band_density"])
         if scale.is_directional:
             # Wedge 0 is centred on the direction, where an error in it matters least.
-            first = np.zeros(n_images) if common is None else common * scale.n_wedges - 0.5
+            first = np.zeros(n_planes) if common is None else common * scale.n_wedges - 0.5
             values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
         else:
             values = spectra.isotropic_band(scale, grid, "forward", HIGHEST_FREQUENCY)
-        magnitudes = np.abs(values).reshape(n_images, scale.n_wedges, -1)
+        magnitudes = np.abs(values, buffers.empty(values.shape, np.float32))
+        magnitudes = magnitudes.reshape(n_planes, scale.n_wedges, -1)
         del values
         weights = _pool(magnitudes, batch, grid)
         direction = common if scale.is_directional else None
         if scale.is_directional and align in ("energy", "per_scale"):
             principal, direction = principal_wedge(magnitudes, weights, align)
             order = (principal[:, None] + np.arange(scale.n_wedges)) % scale.n_wedges
-            magnitudes = magnitudes[np.arange(n_images)[:, None], order]
+            magnitudes = magnitudes[np.arange(n_planes)[:, None], order]
         n_shares = 2 * scale.n_wedges if scale.is_directional else 1
         yield Bands(magnitudes, weights, math.sqrt(n_shares / scale.area), direction)
 
 
 def region_direction(
-    batch: Batch, scales: Sequence[Scale], spectra: Spectra | None = None
+    batch: Batch, scales: Sequence[Scale], settings: Settings, spectra: Spectra | None = None
 ) -> np.ndarray:
     """The principal direction of the region alone, even if the filters see its surroundings."""
     if spectra is None or batch.seen is not batch.inside:
         spectra = _region_spectra(batch)
-    return principal_direction(spectra, scales)
+    return principal_direction(spectra, scales, settings_of(Probing, settings))
 
 
 def typical_magnitudes(batch: Batch, scales: Sequence[Scale]) -> np.ndarray:
@@ -78,8 +91,10 @@ def typical_magnitudes(batch: Batch, scales: Sequence[Scale]) -> np.ndarray:
     return np.sqrt(np.column_stack(powers))
 
 
-def sampling_grid(scale: Scale, shape: Sequence[int], spacing: Sequence[float]) -> list[int]:
-    """A fast grid with about one sample for each independent coefficient.
+def sampling_grid(
+    scale: Scale, shape: Sequence[int], spacing: Sequence[float], rate: float
+) -> list[int]:
+    """A fast grid with about `rate` samples for each independent coefficient.
 
     Statistics need no inverse, so a wedge may wrap onto itself: that only leaves out samples.
     One grid then serves every wedge at any angle.
@@ -89,19 +104,19 @@ def sampling_grid(scale: Scale, shape: Sequence[int], spacing: Sequence[float]) 
     else:
         density = 2 * min(2 * scale.outer, HIGHEST_FREQUENCY)
     return [
-        fft.next_fast_len(math.ceil(n * min(size * density, 1)), real=True)
+        fast_length(math.ceil(n * min(size * rate * density, 1)))
         for n, size in zip(shape, spacing, strict=True)
     ]
 
 
 def _spectra(pixels: np.ndarray, batch: Batch) -> Spectra:
-    values = fft.rfft2(pixels, norm="forward")
+    values = half_spectra(pixels)
     remove_seams(values, pixels)
     return Spectra(values, pixels.shape[1:], batch.spacing)
 
 
 def _region_spectra(batch: Batch) -> Spectra:
-    return _spectra(batch.pixels if batch.inside is None else batch.pixels * batch.inside, batch)
+    return _spectra(batch.planes if batch.inside is None else batch.planes * batch.inside, batch)
 
 
 def _pool(magnitudes: np.ndarray, batch: Batch, grid: Sequence[int]) -> np.ndarray:

@@ -7,7 +7,7 @@ angle; Cartesian ones use concentric squares, and directions that are even in sl
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.limits import MAX_SCALES
 from skriesz._utils.scales import useful_scales
+
+Wedges = Literal["polar", "cartesian"]
 
 MAX_WEDGES = 512
 """Most wedges around the circle at any scale."""

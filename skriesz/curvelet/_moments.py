@@ -1,13 +1,19 @@
 """Means and deviations of aligned curvelet bands."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skriesz._input.batches import Batch
+from skriesz._input.entries import Entries
+from skriesz._kernels.pooling import means_and_deviations
 from skriesz._utils.checks import check_number
-from skriesz._utils.compile import kernel
+from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz.curvelet._alignment import Alignment
+from skriesz.curvelet._filters import Wedges
 from skriesz.curvelet._transformer import CurveletTransformer
 
 
@@ -31,10 +37,7 @@ class CurveletPOFeatures(CurveletTransformer):
     ----------
     scale_weights_ : array of shape (n_scales,)
         The factors in use.
-    spacing_ : tuple of float or None
-        The spacing of samples that carry none.
-    resolution_ : float or None
-        The pixel size from which scales are counted; None if no spacing is known.
+    {fitted_attributes}
 
     Examples
     --------
@@ -44,43 +47,56 @@ class CurveletPOFeatures(CurveletTransformer):
     (6, 84)
     """
 
-    scale_weights: Any
-
     def __init__(
         self,
-        n_scales: int = 5,
+        n_scales: Scales = 5,
         n_angles: int = 16,
-        wedges: str = "polar",
-        align: str | None = "global",
-        scale_weights: Any = "balanced",
+        wedges: Wedges = "polar",
+        align: Alignment = "global",
+        scale_weights: Literal["balanced", "paper"] | Sequence[float] | None = "balanced",
         *,
-        color: str = "luminance",
+        color: Color = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
-        spatial_dims: int = 2,
-        spacing: Any = None,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
         resolution: float | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._store(locals())
+        super().__init__(
+            color=color,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.n_scales = n_scales
+        self.n_angles = n_angles
+        self.wedges = wedges
+        self.align = align
+        self.scale_weights = scale_weights
 
-    def _fit(self, images: Any, y: Any) -> None:
+    def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
         self.scale_weights_ = np.array(self._weights(), float)
 
     def _weights(self) -> list[float]:
-        given = self.scale_weights
+        given: Any = self.scale_weights
         if given is None:
-            return [1.0] * self.n_scales
+            return [1.0] * self.n_scales_
         if isinstance(given, str) and given == "balanced":
             return [math.sqrt(scale.area / math.sqrt(scale.n_wedges)) for scale in self._scales]
         if isinstance(given, str) and given == "paper":
-            return [0.5 ** math.ceil(finer / 2) for finer in reversed(range(self.n_scales))]
-        if np.shape(given) != (self.n_scales,):
+            return [0.5 ** math.ceil(finer / 2) for finer in reversed(range(self.n_scales_))]
+        if np.shape(given) != (self.n_scales_,):
             raise ValueError(
                 "scale_weights must be 'balanced', 'paper', None, or one number for each of the "
-                f"{self.n_scales} scales; got {given!r}."
+                f"{self.n_scales_} scales; got {given!r}."
             )
         for weight in given:
             check_number("Each of scale_weights", weight, 0)
@@ -91,27 +107,7 @@ class CurveletPOFeatures(CurveletTransformer):
 
     def _features(self, batch: Batch) -> np.ndarray:
         parts = [
-            _moments(bands.magnitudes, bands.weights, weight * bands.gain)
+            means_and_deviations(bands.magnitudes, bands.weights, weight * bands.gain)
             for bands, weight in zip(self._bands(batch), self.scale_weights_, strict=True)
         ]
-        return np.concatenate(parts, axis=1)
-
-
-@kernel
-def _moments(magnitudes: np.ndarray, weights: np.ndarray, gain: float) -> np.ndarray:
-    n_images, n_wedges, n_cells = magnitudes.shape
-    moments = np.empty((n_images, 2 * n_wedges))
-    total = 0.0
-    for cell in range(n_cells):
-        total += weights[cell]
-    for image in range(n_images):
-        for wedge in range(n_wedges):
-            band, mean, variance = magnitudes[image, wedge], 0.0, 0.0
-            for cell in range(n_cells):
-                mean += np.float64(weights[cell]) * band[cell]
-            mean /= total
-            for cell in range(n_cells):
-                variance += weights[cell] * (band[cell] - mean) ** 2
-            moments[image, 2 * wedge] = gain * mean
-            moments[image, 2 * wedge + 1] = gain * math.sqrt(variance / total)
-    return moments
+        return batch.by_channel(np.concatenate(parts, axis=1))

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from skriesz._utils.cache import memoize
+from skriesz._utils.fourier import COMPLEX_PRIMES, fast_length
 from skriesz._utils.limits import check_output_size, check_size
 from skriesz._utils.scales import warn_if_too_coarse
 from skriesz.curvelet._filters import (
     Scale,
+    Wedges,
     check_tiling,
     cone_start,
     tiling,
@@ -25,7 +28,7 @@ _WEDGE_GAIN = math.sqrt(2)
 
 
 def curvelet_transform(
-    image: Any, n_scales: int = 5, n_angles: int = 16, wedges: str = "polar"
+    image: ArrayLike, n_scales: int = 5, n_angles: int = 16, wedges: Wedges = "polar"
 ) -> list[list[np.ndarray]]:
     """Split images into decimated bands of one scale and direction.
 
@@ -69,7 +72,7 @@ def curvelet_transform(
     check_output_size((*stack, n_reals), dtype, "Transform fewer images, or tiles, at a time.")
     if not np.isfinite(pixels).all():
         raise ValueError("The image contains NaN or infinity. Fill those pixels first.")
-    warn_if_too_coarse(n_scales, useful_curvelet_scales(min(shape)), min(shape), stacklevel=3)
+    warn_if_too_coarse(n_scales, useful_curvelet_scales(min(shape)), min(shape))
 
     pixels = pixels.astype(dtype, copy=False).reshape(-1, *shape)
     spectra = Spectra(fft.rfft2(pixels, norm="ortho"), shape)
@@ -88,7 +91,7 @@ def curvelet_transform(
 
 
 def inverse_curvelet_transform(
-    coefficients: Sequence[Sequence[Any]], wedges: str = "polar"
+    coefficients: Sequence[Sequence[np.ndarray]], wedges: Wedges = "polar"
 ) -> np.ndarray:
     """Rebuild images from their curvelet coefficients.
 
@@ -119,7 +122,7 @@ def inverse_curvelet_transform(
             spectra.add_wedges(scale, cone.astype(values.dtype, copy=False), first)
     values /= _WEDGE_GAIN
     for end in (0, -1):
-        band = np.real(coefficients[end][0]).astype(dtype, copy=False)
+        band: np.ndarray = np.real(coefficients[end][0]).astype(dtype, copy=False)
         spectra.add_isotropic_band(scales[end], band.reshape(-1, *band.shape[-2:]))
     return fft.irfft2(values, shape, norm="ortho").reshape(finest.shape)
 
@@ -144,7 +147,10 @@ def _grids(scale: Scale, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
         length, width = wedge_extent(scale)
         extents = [(width, length), (length, width)]
     return [
-        tuple(fft.next_fast_len(int(n * part) + 1) for n, part in zip(shape, extent, strict=True))
+        tuple(
+            fast_length(int(n * part) + 1, COMPLEX_PRIMES)
+            for n, part in zip(shape, extent, strict=True)
+        )
         for extent in extents
     ]
 
@@ -169,7 +175,7 @@ def _check_images(image: Any) -> np.ndarray:
     return pixels
 
 
-def _check_coefficients(coefficients: Sequence[Sequence[Any]], wedges: str) -> list[Scale]:
+def _check_coefficients(coefficients: Sequence[Sequence[np.ndarray]], wedges: str) -> list[Scale]:
     """The tiling that gave `coefficients`, once every band is known to fit it."""
     if (
         not isinstance(coefficients, Sequence)

@@ -7,25 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._base import ImageTransformer
+from skriesz._base.shifts import ShiftsFeatures
+from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch, Preparation
-from skriesz._utils.checks import check_option
-from skriesz.curvelet._alignment import ALIGNMENTS
-from skriesz.curvelet._bands import Bands, aligned_bands, region_direction
+from skriesz._input.scans import ImageLike, ImagesLike
+from skriesz._utils.checks import check_option, is_auto
+from skriesz.curvelet._alignment import ALIGNMENTS, Alignment, Probing
+from skriesz.curvelet._bands import Bands, BandSampling, aligned_bands, region_direction
 from skriesz.curvelet._filters import (
     Scale,
+    Wedges,
     check_tiling,
     tiling,
     to_degrees,
-    useful_curvelet_scales,
 )
 
 # Threads take turns at the GIL between compiled calls, so they gain only if those are long.
 _BATCH_PIXELS = 2**19
 
 _CURVELET_PARAMETERS = """\
-n_scales : int, default=5
-    Number of scales, from 2 to 12, counting the isotropic coarsest and finest.
+n_scales : int or "auto", default=5
+    Number of scales, from 2 to 12, counting the isotropic coarsest and finest. "auto" takes
+    as many as the training samples support.
 n_angles : int, default=16
     Wedges around the whole circle at the second scale: a multiple of 4, at least 8. They
     double at the third scale, and at every second one from there. Half of them are kept.
@@ -37,19 +40,20 @@ align : {"global", "per_scale", "energy"} or None, default="global"
     cross energy, and "energy" at its wedge of highest energy. None keeps the image's axes."""
 
 
-class CurveletTransformer(ImageTransformer):
+class CurveletTransformer(ShiftsFeatures, ImageTransformer):
     """Features that are a fixed number of values for each band, from coarse to fine."""
 
     n_angles: int
-    wedges: str
-    align: str | None
+    wedges: Wedges
+    align: Alignment
+    _setting_groups: tuple[type, ...] = BandSampling, Probing
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__doc__:
             cls.__doc__ = cls.__doc__.replace("{curvelet_parameters}", _CURVELET_PARAMETERS)
 
-    def principal_orientation(self, X: Any) -> np.ndarray:
+    def principal_orientation(self, X: ImagesLike) -> np.ndarray:
         """Find the angles to which images are aligned.
 
         An angle is that in which the dominant waves travel, across their stripes. It counts
@@ -68,25 +72,34 @@ class CurveletTransformer(ImageTransformer):
             "energy", and otherwise the global one. With ``color="channels"``, an axis of the
             three channels follows the first.
         """
-        angles = self._map(self._orientations, self._fitted_images(X))
+        angles = self._map(self._orientations, self._fitted_entries(X))
         channels = (3,) if self.color == "channels" else ()
-        scales = (self.n_scales - 2,) if self.align in ("per_scale", "energy") else ()
+        scales = (self.n_scales_ - 2,) if self.align in ("per_scale", "energy") else ()
         return angles.reshape(len(angles), *channels, *scales)
 
     def _orientations(self, batch: Batch) -> np.ndarray:
         if self.align in ("per_scale", "energy"):
             found = [bands.direction for bands in self._bands(batch) if bands.direction is not None]
         else:
-            found = [region_direction(batch, self._scales)]
-        directions = np.reshape(found, (len(found), len(batch.pixels))).T
-        return to_degrees(directions, self.wedges == "polar") % 180
+            found = [region_direction(batch, self._scales, self.settings_)]
+        directions = np.reshape(found, (len(found), len(batch.planes))).T
+        return batch.by_channel(to_degrees(directions, self.wedges == "polar") % 180)
 
     @property
     def _scales(self) -> list[Scale]:
-        return tiling(self.n_scales, self.n_angles, self.wedges)
+        return tiling(self.n_scales_, self.n_angles, self.wedges)
 
     def _bands(self, batch: Batch) -> Iterator[Bands]:
-        return aligned_bands(batch, self._scales, self.align)
+        return aligned_bands(batch, self._scales, self.align, self.settings_)
+
+    def image_bands(self, image: ImageLike, *aligns: Alignment) -> list[list[Bands]]:
+        """The bands of one image's luminance under each of the alignments, for plots.
+
+        :meta private:
+        """
+        self._check_fitted()
+        batch = self._preparation().whole_image(image)
+        return [list(aligned_bands(batch, self._scales, a, self.settings_)) for a in aligns]
 
     def _band_names(self) -> list[str]:
         return [
@@ -96,29 +109,37 @@ class CurveletTransformer(ImageTransformer):
         ]
 
     def _check_parameters(self) -> None:
-        check_tiling(self.n_scales, self.n_angles, self.wedges)
+        check_tiling(2 if is_auto(self.n_scales) else self.n_scales, self.n_angles, self.wedges)
         check_option("align", self.align, ALIGNMENTS)
         super()._check_parameters()
 
     def _preparation(self) -> Preparation:
         return replace(super()._preparation(), batch_pixels=_BATCH_PIXELS)
 
-    def _useful_scales(self, extent: float) -> int:
-        return useful_curvelet_scales(extent)
+    def _scales_for(self, n_octaves: int) -> int:
+        return n_octaves + 1
 
-    @property
-    def _n_shifts(self) -> int:
-        """The number of cyclic shifts in half a turn."""
+    def _check_scales(self, n_scales: int) -> None:
+        check_tiling(n_scales, self.n_angles, self.wedges)
+
+    def count_shifts(self) -> int:
+        """One for each wedge of the finest scale that has any.
+
+        :meta private:
+        """
         return max(scale.n_wedges for scale in self._scales)
 
-    def _shifted(self, features: np.ndarray, half_turns: float) -> np.ndarray:
-        """The features as if the wedges started so much further on; between two, their blend."""
+    def shift_features(self, table: np.ndarray, half_turns: float) -> np.ndarray:
+        """Roll each scale's wedges; between two, blend them.
+
+        :meta private:
+        """
         counts = [scale.n_wedges for scale in self._scales]
         n_channels = 3 if self.color == "channels" else 1
-        bands = features.reshape(len(features), n_channels, sum(counts), -1)
+        bands = table.reshape(len(table), n_channels, sum(counts), -1)
         parts = []
         for part in np.split(bands, np.cumsum(counts)[:-1], axis=2):
             fraction, whole = math.modf(half_turns * part.shape[2])
             near = np.roll(part, -int(whole), axis=2)
             parts.append(near + fraction * (np.roll(near, -1, axis=2) - near) if fraction else near)
-        return np.concatenate(parts, axis=2).reshape(features.shape)
+        return np.concatenate(parts, axis=2).reshape(table.shape)

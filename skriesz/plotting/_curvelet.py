@@ -1,23 +1,31 @@
 """Pictures of one image's curvelet bands."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
 
-from skriesz._input.batches import Batch
+from skriesz._input.scans import ImageLike
 from skriesz._utils.checks import check_integer
-from skriesz.curvelet._bands import aligned_bands
-from skriesz.curvelet._densities import KDEFeatures, band_densities
+from skriesz._utils.settings import settings_of
+from skriesz.curvelet._densities import Binning, KDEFeatures, band_densities
 from skriesz.curvelet._filters import to_degrees
 from skriesz.curvelet._moments import CurveletPOFeatures
 from skriesz.curvelet._transformer import CurveletTransformer
 from skriesz.plotting._axes import get_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MARK = "tab:red"
 
 
-def plot_wedge_energies(image: Any, features: Any = None, *, ax: Any = None) -> Any:
+def plot_wedge_energies(
+    image: ImageLike,
+    features: CurveletPOFeatures | KDEFeatures | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw an image's energy in each curvelet wedge, and mark its principal orientation.
 
     Rings are scales, with the coarsest inside. A wedge lies in the direction in which its
@@ -36,13 +44,13 @@ def plot_wedge_energies(image: Any, features: Any = None, *, ax: Any = None) -> 
     -------
     matplotlib Axes
     """
-    features, batch = _prepare(image, features, CurveletPOFeatures, CurveletTransformer)
-    if features.n_scales < 3:
+    fitted = _fitted(image, features, CurveletPOFeatures, CurveletTransformer)
+    if fitted.n_scales_ < 3:
         raise ValueError("With n_scales=2 there are no wedges to draw; use at least 3.")
-    ax, polar = get_axes(ax), features.wedges == "polar"
-    unaligned = list(aligned_bands(batch, features._scales, None))[1:-1]
-    angles = np.broadcast_to(features._orientations(batch)[0], len(unaligned))
-    for ring, (bands, angle) in enumerate(zip(unaligned, angles, strict=True), 1):
+    ax, polar = get_axes(ax), fitted.wedges == "polar"
+    unaligned, aligned = fitted.image_bands(image, None, fitted.align or "global")
+    angles = to_degrees(np.concatenate([bands.direction for bands in aligned[1:-1]]), polar) % 180
+    for ring, (bands, angle) in enumerate(zip(unaligned[1:-1], angles, strict=True), 1):
         energies = bands.magnitudes[0].astype(float) ** 2 @ bands.weights
         shades = np.tile(energies / (energies.max() or 1), 2)
         edges = to_degrees(np.linspace(0, 2, 8 * len(shades) + 1), polar)
@@ -59,8 +67,13 @@ def plot_wedge_energies(image: Any, features: Any = None, *, ax: Any = None) -> 
 
 
 def plot_band_density(
-    image: Any, features: Any = None, *, scale: int = 2, wedge: int = 0, ax: Any = None
-) -> Any:
+    image: ImageLike,
+    features: KDEFeatures | None = None,
+    *,
+    scale: int = 2,
+    wedge: int = 0,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw the histogram of one band's log magnitudes, with the density that describes it.
 
     Parameters
@@ -81,15 +94,16 @@ def plot_band_density(
     -------
     matplotlib Axes
     """
-    features, batch = _prepare(image, features, KDEFeatures, KDEFeatures)
-    check_integer("scale", scale, 0, features.n_scales - 1)
-    check_integer("wedge", wedge, 0, features._scales[scale].n_wedges - 1)
-    bands, grid = list(features._bands(batch))[scale], features.grids_[scale]
+    fitted = _fitted(image, features, KDEFeatures, KDEFeatures)
+    check_integer("scale", scale, 0, fitted.n_scales_ - 1)
+    bands, grid = fitted.image_bands(image, fitted.align)[0][scale], fitted.grids_[scale]
+    check_integer("wedge", wedge, 0, bands.magnitudes.shape[1] - 1)
     step = grid[1] - grid[0]
     magnitudes = bands.gain * bands.magnitudes[0, wedge].astype(float)
     logs = np.log(np.clip(magnitudes, *np.exp(grid[[0, -1]])))
     edges = np.linspace(grid[0] - step / 2, grid[-1] + step / 2, len(grid) + 1)
-    density = band_densities(bands, grid, features.bandwidth)[0, wedge] / step
+    binning = settings_of(Binning, fitted.settings_)
+    density = band_densities(bands, grid, fitted.bandwidth, binning)[0, wedge] / step
     ax = get_axes(ax)
     ax.hist(logs, edges, weights=bands.weights, density=True, color="0.8", label="Histogram")
     ax.plot(grid, density, "o-", color=_MARK, markersize=4, label="Kernel density")
@@ -98,15 +112,12 @@ def plot_band_density(
     return ax
 
 
-def _prepare(image: Any, features: Any, default: type, kind: type) -> tuple[Any, Batch]:
-    """A fitted transformer, and the image as it sees it."""
+def _fitted(image: ImageLike, features: Any, default: type, kind: type) -> Any:
+    """`features` if it is fitted; otherwise a copy, or the default, fitted to `image`."""
     features = default() if features is None else features
     if not isinstance(features, kind):
         raise ValueError(f"features must be like {default.__name__}(); got {features!r}.")
-    transformer: Any = features
-    if not transformer.__sklearn_is_fitted__():
-        transformer = clone(transformer).fit([image])
-    return transformer, transformer._preparation().whole_image(image)
+    return features if hasattr(features, "n_scales_") else clone(features).fit([image])
 
 
 def _ring_points(degrees: Any, radii: list[float], polar: bool) -> tuple[np.ndarray, np.ndarray]:

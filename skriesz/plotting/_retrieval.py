@@ -1,18 +1,24 @@
 """Pictures of a retrieval's results."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skriesz._input.batches import luminance
-from skriesz._input.scans import load_sample
+from skriesz._input.samples import load_sample
+from skriesz._input.scans import ImageLike
+from skriesz._utils.types import Label
 from skriesz.plotting._axes import get_axes, get_grid
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def plot_precision_recall(
-    precision: Any, recall: Any, *, label: str | None = None, ax: Any = None
-) -> Any:
+    precision: ArrayLike, recall: ArrayLike, *, label: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """Draw a retrieval's precision against its recall.
 
     Parameters
@@ -37,13 +43,13 @@ def plot_precision_recall(
 
 
 def plot_matches(
-    queries: Sequence[Any],
-    images: Sequence[Any],
-    distances: Any,
-    neighbors: Any,
+    queries: Iterable[ImageLike],
+    images: Iterable[ImageLike],
+    distances: ArrayLike,
+    neighbors: ArrayLike,
     *,
-    names: Sequence[Any] | None = None,
-    ax: Any = None,
+    names: Sequence[Label] | None = None,
+    ax: "Axes | np.ndarray | None" = None,
 ) -> np.ndarray:
     """Show each query in a row, beside its matches and their distances.
 
@@ -90,7 +96,7 @@ def plot_matches(
 
 def _show(ax: Any, image: Any, name: int | str, title: str) -> None:
     sample = load_sample(image, name, 2)
-    pixels = sample.pixels.reshape(*sample.pixels.shape[:2], -1)
+    pixels = sample.pixels
     if pixels.shape[-1] >= 3 and pixels.dtype == np.uint8 and sample.inside is None:
         shown: Any = pixels[..., :3]
     else:

@@ -1,24 +1,31 @@
 """Pictures of Riesz templates and learned signatures."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._input.batches import Preparation
+from skriesz._input.scans import ImageLike
+from skriesz._utils.types import Label
 from skriesz.plotting._axes import get_axes, get_grid
 from skriesz.riesz._filters import check_order
 from skriesz.riesz._harmonics import steering_matrix
 from skriesz.riesz._signature_maps import impulse_responses
 from skriesz.riesz._signatures import SteeredSignatureLearner
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # Scales differ only in size, so all are drawn at this one, which is smooth to the eye.
 _DRAWN_SCALE = 3
 _MOST_SCALES, _MOST_ROUNDS = 3, 8
 
 
-def plot_templates(order: int = 2, theta: float = 0.0, *, ax: Any = None) -> np.ndarray:
+def plot_templates(
+    order: int = 2, theta: float = 0.0, *, ax: "Axes | np.ndarray | None" = None
+) -> np.ndarray:
     """Draw the Riesz wavelets of one order, in a row.
 
     Parameters
@@ -42,7 +49,10 @@ def plot_templates(order: int = 2, theta: float = 0.0, *, ax: Any = None) -> np.
 
 
 def plot_signatures(
-    learner: SteeredSignatureLearner, classes: Sequence[Any] | None = None, *, ax: Any = None
+    learner: SteeredSignatureLearner,
+    classes: Sequence[Label] | None = None,
+    *,
+    ax: "Axes | np.ndarray | None" = None,
 ) -> np.ndarray:
     """Draw learned signatures: a column for each class, a row for each of the 3 finest scales.
 
@@ -70,7 +80,7 @@ def plot_signatures(
 
 
 def plot_signature_evolution(
-    learner: SteeredSignatureLearner, label: Any, *, ax: Any = None
+    learner: SteeredSignatureLearner, label: Label, *, ax: "Axes | np.ndarray | None" = None
 ) -> np.ndarray:
     """Draw one class's signature in up to 8 of its rounds, at the 3 finest scales.
 
@@ -94,7 +104,7 @@ def plot_signature_evolution(
     return _draw_scales(learner.signature_history_[code, rounds], titles, ax)
 
 
-def plot_convergence(learner: SteeredSignatureLearner, *, ax: Any = None) -> Any:
+def plot_convergence(learner: SteeredSignatureLearner, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the residuals by round: their mean over classes, quartiles and range.
 
     Parameters
@@ -124,8 +134,8 @@ def plot_convergence(learner: SteeredSignatureLearner, *, ax: Any = None) -> Any
 
 
 def plot_response_map(
-    learner: SteeredSignatureLearner, image: Any, label: Any, *, ax: Any = None
-) -> Any:
+    learner: SteeredSignatureLearner, image: ImageLike, label: Label, *, ax: "Axes | None" = None
+) -> "Axes":
     """Draw a signature's steered response over an image, with ticks at its angles.
 
     A tick stands at each block's peak, if that is strong, and lies along the steered
@@ -149,7 +159,7 @@ def plot_response_map(
     code = _code(learner, label)
     response, angle = (maps[code] for maps in learner.response_maps(image))
     ax = get_axes(ax)
-    ax.imshow(Preparation().whole_image(image).pixels[0], cmap="gray")
+    ax.imshow(Preparation().whole_image(image).planes[0], cmap="gray")
     strength = np.clip(response / (np.percentile(np.abs(response), 99.5) or 1), 0, 1)
     ax.imshow(strength, cmap="autumn", alpha=0.6 * strength**2, vmin=0, vmax=1)
 

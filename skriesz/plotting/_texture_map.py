@@ -1,20 +1,28 @@
 """A texture map over its image."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skriesz._input.batches import Preparation
+from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.plotting._axes import get_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_PIXELS_A_SIDE = 2000
 
 
 def plot_texture_map(
-    texture_map: TextureMap, image: Any = None, *, alpha: float = 0.45, ax: Any = None
-) -> Any:
+    texture_map: TextureMap,
+    image: ImageLike | None = None,
+    *,
+    alpha: float = 0.45,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Colour each part of an image by its class, with a legend.
 
     Parameters
@@ -35,7 +43,7 @@ def plot_texture_map(
     matplotlib = import_extra("matplotlib", "plot")
     ax, (height, width) = get_axes(ax), texture_map.image_shape
     if image is not None:
-        grey = Preparation().whole_image(image).pixels[0]
+        grey = Preparation().whole_image(image).planes[0]
         if grey.shape != (height, width):
             raise ValueError(
                 f"The map is of an image of shape {(height, width)}, not {grey.shape}."

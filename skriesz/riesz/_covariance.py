@@ -1,22 +1,26 @@
 """Second-order statistics of rotation-invariant Riesz channels."""
 
-from typing import Any
-
 import numpy as np
 
-from skriesz._base import ImageTransformer
+from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
+from skriesz._input.samples import Sample
+from skriesz._kernels.moments import cell_moments
 from skriesz._utils.checks import check_integer
-from skriesz.riesz._invariants import Invariants, channel_layout
-from skriesz.riesz._log_covariance import moment_features
-from skriesz.riesz._moments import cell_moments
-from skriesz.riesz._sampling import SampledBatch
+from skriesz._utils.settings import settings_of
+from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._windows.features import SharesFiltering
+from skriesz._windows.grid import Windows
+from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
+from skriesz.riesz._log_covariance import Weighting, moment_features
+from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._windows import Tiling, can_share, window_moments
 
 _MAX_ORDER = {2: 12, 3: 6}
 _MAX_CHANNELS = 256
 
 
-class RieszCovariance(ImageTransformer):
+class RieszCovariance(SharesFiltering, ImageTransformer):
     """How the odd and even Riesz harmonics of all scales vary together, at any rotation.
 
     Each pixel has channels that no rotation changes: the magnitude of each harmonic, and its
@@ -28,18 +32,16 @@ class RieszCovariance(ImageTransformer):
     ----------
     order : int, default=4
         The highest harmonic degree: from 1 to 12, or to 6 for volumes.
-    n_scales : int, default=3
-        Number of octaves, from a wavelength of 4 pixels up.
+    n_scales : int or "auto", default=3
+        Number of octaves, from a wavelength of 4 pixels up. "auto" takes as many as the
+        training samples support.
     bands_per_octave : int, default=2
         From 1 to 3. Above 1, further bands lie between the scales.
     {input_parameters}
 
     Attributes
     ----------
-    spacing_ : tuple of float or None
-        The spacing of samples that carry none.
-    resolution_ : float or None
-        The pixel size from which scales are counted; None if no spacing is known.
+    {fitted_attributes}
 
     Examples
     --------
@@ -49,37 +51,53 @@ class RieszCovariance(ImageTransformer):
     (6, 1152)
     """
 
+    _setting_groups = Sampling, Degrees, Weighting, Tiling
     _takes_volumes = True
-    order: int
-    bands_per_octave: int
 
     def __init__(
         self,
         order: int = 4,
-        n_scales: int = 3,
+        n_scales: Scales = 3,
         *,
         bands_per_octave: int = 2,
-        color: str = "luminance",
+        color: Color = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
-        spatial_dims: int = 2,
-        spacing: Any = None,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
         resolution: float | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._store(locals())
+        super().__init__(
+            color=color,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.order = order
+        self.n_scales = n_scales
+        self.bands_per_octave = bands_per_octave
 
     @property
     def _invariants(self) -> Invariants:
-        return Invariants(int(self.order), int(self.n_scales), int(self.bands_per_octave))
+        degrees = settings_of(Degrees, self.settings_)
+        return Invariants(int(self.order), self.n_scales_, int(self.bands_per_octave), degrees)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_integer("order", self.order, 1, _MAX_ORDER[self.spatial_dims])
         check_integer("bands_per_octave", self.bands_per_octave, 1, 3)
-        n_channels = len(channel_layout(self._invariants)[1])
+
+    def _check_scales(self, n_scales: int) -> None:
+        invariants = Invariants(int(self.order), n_scales, int(self.bands_per_octave), Degrees())
+        n_channels = len(channel_layout(invariants)[1])
         if n_channels > _MAX_CHANNELS:
             raise ValueError(
                 f"These parameters give {n_channels} channels, past the limit of {_MAX_CHANNELS}. "
@@ -98,7 +116,31 @@ class RieszCovariance(ImageTransformer):
         ]
 
     def _features(self, batch: Batch) -> np.ndarray:
-        sampled = SampledBatch(batch)
-        everywhere = np.array([[0, 0, sampled.pooling.size]])
-        moments = cell_moments(self._invariants.compute(sampled), sampled.pooling, everywhere)
-        return moment_features(moments[:, 0], self._invariants, self.keep_contrast)
+        sampler = Sampler(batch, settings_of(Sampling, self.settings_))
+        everywhere = np.array([[0, 0, sampler.pooling.size]])
+        moments = cell_moments(self._invariants.compute(sampler), sampler.pooling, everywhere)
+        return batch.by_channel(self._moment_features(moments[:, 0]))
+
+    def _moment_features(self, moments: np.ndarray) -> np.ndarray:
+        weighting = settings_of(Weighting, self.settings_)
+        return moment_features(moments, self._invariants, weighting, self.keep_contrast)
+
+    def shared_window_features(
+        self, sample: Sample, windows: Windows
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Sum the windows' moments from one filtering.
+
+        :meta private:
+        """
+        batch = self._preparation().batch_of([sample], crop=False)
+        sampling, tiling = (
+            settings_of(Sampling, self.settings_),
+            settings_of(Tiling, self.settings_),
+        )
+        is_shared = can_share(batch, windows, tiling)
+        if not is_shared.any():
+            return is_shared, np.empty((0, 0))
+        lines = window_moments(batch, windows, self._invariants, sampling, tiling)
+        table = np.concatenate([self._moment_features(moments) for moments in lines])
+        table = table.reshape(len(is_shared), -1)
+        return is_shared, table if is_shared.all() else table[is_shared]

@@ -1,17 +1,19 @@
 """Energies of Riesz wavelets."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from skriesz._base import ImageTransformer
+from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
+from skriesz._kernels.pooling import mean_absolute
 from skriesz._utils.checks import check_integer, check_option
-from skriesz._utils.compile import kernel
+from skriesz._utils.settings import settings_of
+from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
 from skriesz.riesz._filters import check_order, component_names
-from skriesz.riesz._sampling import SampledBatch
-from skriesz.riesz._steering import steered_energies
-from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, aligned_volume_energies
+from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._steering import Steering, steered_energies
+from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, TensorSampling, aligned_volume_energies
 
 
 class RieszFilterbank(ImageTransformer):
@@ -22,8 +24,9 @@ class RieszFilterbank(ImageTransformer):
     order : int, default=4
         The order N of the Riesz transform: up to 20, or 10 for volumes. Higher orders tell
         finer angles apart. There are N + 1 components, or (N + 1)(N + 2)/2 in a volume.
-    n_scales : int, default=4
-        Number of octaves, from a wavelength of 4 pixels up.
+    n_scales : int or "auto", default=4
+        Number of octaves, from a wavelength of 4 pixels up. "auto" takes as many as the
+        training samples support.
     align : {None, "first"}, default=None
         None leaves the wavelets as they are, so that features change with rotation.
         "first" turns them at each pixel, so that the first template follows the texture:
@@ -33,10 +36,7 @@ class RieszFilterbank(ImageTransformer):
 
     Attributes
     ----------
-    spacing_ : tuple of float or None
-        The spacing of samples that carry none.
-    resolution_ : float or None
-        The pixel size from which scales are counted; None if no spacing is known.
+    {fitted_attributes}
 
     Examples
     --------
@@ -46,29 +46,40 @@ class RieszFilterbank(ImageTransformer):
     (6, 9)
     """
 
+    _setting_groups = Sampling, Steering, TensorSampling
     _takes_volumes = True
     _has_separate_scales = True
 
     def __init__(
         self,
         order: int = 4,
-        n_scales: int = 4,
-        align: str | None = None,
+        n_scales: Scales = 4,
+        align: Literal["first"] | None = None,
         *,
-        color: str = "luminance",
+        color: Color = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
-        spatial_dims: int = 2,
-        spacing: Any = None,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
         resolution: float | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._store(locals())
-
-    order: int
-    align: str | None
+        super().__init__(
+            color=color,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.order = order
+        self.n_scales = n_scales
+        self.align = align
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -79,37 +90,31 @@ class RieszFilterbank(ImageTransformer):
 
     def _feature_names(self) -> list[str]:
         components = component_names(self.order, self.spatial_dims)
-        return [f"scale{j + 1}_{name}" for j in range(self.n_scales) for name in components]
+        return [f"scale{j + 1}_{name}" for j in range(self.n_scales_) for name in components]
 
     def _features(self, batch: Batch) -> np.ndarray:
+        return batch.by_channel(self._energies(batch))
+
+    def _energies(self, batch: Batch) -> np.ndarray:
+        sampling = settings_of(Sampling, self.settings_)
         if self.align and self.spatial_dims == 3:
-            return aligned_volume_energies(batch, self.order, self.n_scales)
-        sampled = SampledBatch(batch)
+            tensor = settings_of(TensorSampling, self.settings_)
+            return aligned_volume_energies(batch, self.order, self.n_scales_, sampling, tensor)
+        sampler = Sampler(batch, sampling)
         if self.align is None:
-            return plain_energies(sampled, self.order, self.n_scales)
-        responses = sampled.octaves(self.order, self.n_scales)
-        energies = steered_energies(responses, sampled.pooling, np.eye(1, self.order + 1))[:, 0]
+            return plain_energies(sampler, self.order, self.n_scales_)
+        responses = sampler.octaves(self.order, self.n_scales_)
+        first, steering = np.eye(1, self.order + 1), settings_of(Steering, self.settings_)
+        energies = steered_energies(responses, sampler.pooling, first, steering)[:, 0]
         # The second template is the first's derivative by θ. At the maximum it holds only
         # rounding errors, which a scaler would blow up.
         energies[:, 0, 1:2] = 0
         return energies
 
 
-def plain_energies(sampled: SampledBatch, order: int, n_scales: int) -> np.ndarray:
-    """Unsteered energies, of shape (n_images, n_scales, n_components)."""
+def plain_energies(sampler: Sampler, order: int, n_scales: int) -> np.ndarray:
+    """Unsteered energies, of shape (n_planes, n_scales, n_components)."""
     levels = range(1, n_scales + 1)
     return np.stack(
-        [_mean_absolute(sampled.responses(order, j), sampled.pooling) for j in levels], 1
+        [mean_absolute(sampler.responses(order, j), sampler.pooling) for j in levels], 1
     )
-
-
-@kernel
-def _mean_absolute(responses: np.ndarray, pooling: np.ndarray) -> np.ndarray:
-    means = np.empty(responses.shape[:2])
-    for image in range(len(responses)):
-        for component in range(responses.shape[1]):
-            total = np.float32(0)
-            for point in range(len(pooling)):
-                total += abs(responses[image, component, point]) * pooling[point]
-            means[image, component] = total
-    return means

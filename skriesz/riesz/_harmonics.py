@@ -1,9 +1,9 @@
 """Riesz components as harmonics of the direction, in which rotation is simple."""
 
 import itertools
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skriesz._utils.cache import memoize
 from skriesz.riesz._filters import check_order, multi_indices, normalisers
@@ -74,7 +74,7 @@ def steering_terms(order: int) -> tuple[np.ndarray, np.ndarray]:
     return np.einsum("mpi,mpj->mij", basis, basis), crossed - crossed.swapaxes(1, 2)
 
 
-def steering_matrix(order: int, theta: Any) -> np.ndarray:
+def steering_matrix(order: int, theta: ArrayLike) -> np.ndarray:
     """Return the orthogonal matrix A^θ that steers 2-D Riesz components.
 
     ``A @ responses`` are the responses to the templates turned by θ, counter-clockwise as

@@ -10,20 +10,24 @@ with magnitudes taken to the power ½ so that strong edges do not dominate:
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
+from skriesz._kernels.invariants import band_channels
+from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
-from skriesz._utils.compile import inlined, kernel
-from skriesz._utils.lanes import WIDTH, deposit, fetch, full, load, scratch, sqrt, store
 from skriesz.riesz._filters import multi_indices, normalisers
 from skriesz.riesz._harmonics import harmonic_basis, templates
-from skriesz.riesz._sampling import SampledBatch
+from skriesz.riesz._sampling import Sampler
 
-# Higher degrees added nothing in cross-validation.
-_HIGHEST_ALIGNED, _HIGHEST_ACROSS = 3, 2
+
+class Degrees(NamedTuple):
+    """The settings of the channels. Higher degrees added nothing in cross-validation."""
+
+    highest_aligned: int = 3
+    highest_across: int = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Invariants:
     order: int
     n_scales: int
     bands_per_octave: int
+    degrees: Degrees
 
     @property
     def n_bands(self) -> int:
@@ -43,12 +48,13 @@ class Invariants:
 
     def kinds(self, band: int) -> list[tuple[str, int]]:
         """A band's channels, as pairs of kind and degree."""
+        aligned, across = (min(self.order, highest) for highest in self.degrees)
         has_coarser = band + self.bands_per_octave < self.n_bands
         return [
             *(("norm", degree) for degree in range(self.order + 1)),
             ("signed", 0),
-            *(("aligned", degree) for degree in range(2, min(self.order, _HIGHEST_ALIGNED) + 1)),
-            *(("across", d) for d in range(1, min(self.order, _HIGHEST_ACROSS) + 1) if has_coarser),
+            *(("aligned", degree) for degree in range(2, aligned + 1)),
+            *(("across", d) for d in range(1, across + 1) if has_coarser),
         ]
 
     def names(self) -> list[str]:
@@ -58,19 +64,20 @@ class Invariants:
             for kind, degree in self.kinds(band)
         ]
 
-    def compute(self, sampled: SampledBatch) -> np.ndarray:
-        """Shape (n_images, n_channels, n_points)."""
-        n_images, n_points = len(sampled.spectra), sampled.pooling.size
+    def compute(self, sampler: Sampler) -> np.ndarray:
+        """Shape (n_planes, n_channels, n_points)."""
+        n_planes, n_points = len(sampler.spectra), sampler.pooling.size
         starts, _ = channel_layout(self)
-        tables = _tables(self.order, len(sampled.grid))
-        channels = np.empty((n_images, starts[-1], n_points), np.float32)
-        n_kept = tables[-1][min(self.order, _HIGHEST_ACROSS) + 1]
-        directions = np.zeros((self.bands_per_octave, n_images, n_kept, n_points), np.float32)
+        tables = _tables(self.order, len(sampler.grid))
+        channels = buffers.empty((n_planes, starts[-1], n_points), np.float32)
+        n_kept = tables[-1][min(self.order, self.degrees.highest_across) + 1]
+        directions = buffers.zeros((self.bands_per_octave, n_planes, n_kept, n_points), np.float32)
         for band in reversed(range(self.n_bands)):
-            _band_channels(
-                sampled.responses(self.order, self.level(band)),
-                sampled.responses(self.order - 1, self.level(band)),
+            band_channels(
+                sampler.responses(self.order, self.level(band)),
+                sampler.responses(self.order - 1, self.level(band)),
                 *tables,
+                *self.degrees,
                 directions[band % self.bands_per_octave],
                 starts[band],
                 starts[band + 1],
@@ -108,78 +115,3 @@ def _tables(order: int, n_axes: int) -> tuple[np.ndarray, ...]:
     exponents = np.concatenate([multi_indices(n, n_axes) for n in orders])
     first_rows = np.searchsorted(degree, np.arange(order + 2))
     return basis.astype(np.float32), zonal.astype(np.float32), exponents, first_rows
-
-
-@inlined
-def _combine(weights: np.ndarray, row: int, values: np.ndarray) -> Any:
-    total = full(0)
-    for column in range(weights.shape[1]):
-        if weights[row, column] != 0:
-            total += weights[row, column] * load(values, column)
-    return total
-
-
-@kernel
-def _band_channels(
-    upper: np.ndarray,
-    lower: np.ndarray,
-    basis: np.ndarray,
-    zonal: np.ndarray,
-    exponents: np.ndarray,
-    first_rows: np.ndarray,
-    directions: np.ndarray,
-    start: int,
-    stop: int,
-    channels: np.ndarray,
-) -> None:
-    """Write one band's channels. `directions` holds the coarser band's, then its own."""
-    n_rows, n_axes, order = len(basis), exponents.shape[1], len(first_rows) - 2
-    block, units, monomials = scratch(n_rows), scratch(n_rows), scratch(n_rows)
-    coarser, powers = scratch(directions.shape[1]), scratch(n_axes * (order + 1))
-    out, lower_block = scratch(2 * order + 4), block[upper.shape[1] :]
-    for image in range(len(upper)):
-        own_upper, own_lower = upper[image], lower[image]
-        own_directions, own_channels = directions[image], channels[image, start:stop]
-        for point in range(0, upper.shape[2], WIDTH):
-            fetch(block, own_upper, point)
-            fetch(lower_block, own_lower, point)
-            fetch(coarser, own_directions, point)
-            for degree in range(order + 1):
-                squares = full(1e-36)
-                for row in range(first_rows[degree], first_rows[degree + 1]):
-                    harmonic = _combine(basis, row, block)
-                    store(units, row, harmonic)
-                    squares += harmonic * harmonic
-                norm = sqrt(squares)
-                store(out, degree, sqrt(norm))
-                reciprocal = 1 / norm
-                for row in range(first_rows[degree], first_rows[degree + 1]):
-                    store(units, row, load(units, row) * reciprocal)
-            store(out, order + 1, load(out, 0) * load(units, 0))
-            channel = order + 2
-
-            for axis in range(n_axes):
-                power = full(1)
-                for exponent in range(order + 1):
-                    store(powers, axis * (order + 1) + exponent, power)
-                    power *= load(units, 1 + axis)
-            for row in range(n_rows):
-                monomial = load(powers, exponents[row, 0])
-                for axis in range(1, n_axes):
-                    monomial *= load(powers, axis * (order + 1) + exponents[row, axis])
-                store(monomials, row, monomial)
-            for degree in range(2, min(order, _HIGHEST_ALIGNED) + 1):
-                cosine = full(0)
-                for row in range(first_rows[degree], first_rows[degree + 1]):
-                    cosine += load(units, row) * _combine(zonal, row, monomials)
-                store(out, channel, cosine * load(out, degree))
-                channel += 1
-
-            for degree in range(1, min(order, _HIGHEST_ACROSS) + 1):
-                cosine = full(0)
-                for row in range(first_rows[degree], first_rows[degree + 1]):
-                    cosine += load(units, row) * load(coarser, row)
-                store(out, channel, cosine * load(out, degree))
-                channel += 1
-            deposit(units, own_directions, point)
-            deposit(out, own_channels, point)

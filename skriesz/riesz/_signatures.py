@@ -1,25 +1,37 @@
 """Learned, locally steered texture signatures."""
 
-import warnings
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
 
-from skriesz._base import ImageTransformer
+from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
-from skriesz._input.collection import Images, encode_labels
+from skriesz._input.entries import Entries
+from skriesz._input.labels import encode_labels
+from skriesz._input.scans import ImageLike
 from skriesz._utils.checks import check_integer, check_number, check_positive
 from skriesz._utils.parallel import Progress, run_tasks
+from skriesz._utils.settings import Settings, settings_of
+from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.warn import warn
 from skriesz.riesz._filterbank import plain_energies
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._learning import SignatureSearch, svm_weights
-from skriesz.riesz._sampling import SampledBatch
+from skriesz.riesz._sampling import Sampler, Sampling
 from skriesz.riesz._signature_maps import impulse_responses, steered_maps
-from skriesz.riesz._steering import steered_energies
+from skriesz.riesz._steering import Steering, steered_energies
+
+
+class Compression(NamedTuple):
+    """The settings of the learner's features."""
+
+    # Relative to the strongest scale. It keeps an empty scale's rounding noise small.
+    length_floor: float = 1e-3
 
 
 class SteeredSignatureLearner(ImageTransformer):
@@ -37,8 +49,9 @@ class SteeredSignatureLearner(ImageTransformer):
     ----------
     order : int, default=8
         The order N of the Riesz transform, from 1 to 20. Higher orders allow richer signatures.
-    n_scales : int, default=4
-        Number of octaves, from a wavelength of 4 pixels up.
+    n_scales : int or "auto", default=4
+        Number of octaves, from a wavelength of 4 pixels up. "auto" takes as many as the
+        training samples support.
     max_iter : int, default=30
         Most rounds of steering and SVM fitting. With 1, the signatures are those learned from
         unsteered energies, as in the paper's tables.
@@ -71,10 +84,7 @@ class SteeredSignatureLearner(ImageTransformer):
         Every iterate. A class that has converged repeats its last.
     residual_history_ : array of shape (n_classes, n_rounds)
         The residual of every iterate.
-    spacing_ : tuple of float or None
-        The spacing of samples that carry none.
-    resolution_ : float or None
-        The pixel size from which scales are counted; None if no spacing is known.
+    {fitted_attributes}
 
     Examples
     --------
@@ -85,32 +95,44 @@ class SteeredSignatureLearner(ImageTransformer):
     ((3, 2, 5), (24, 30))
     """
 
-    max_iter: int
-    order: int
-    tol: float
-    C: float
-    compression: float
+    _setting_groups = Sampling, Steering, Compression
 
     def __init__(
         self,
         order: int = 8,
-        n_scales: int = 4,
+        n_scales: Scales = 4,
         max_iter: int = 30,
         tol: float = 0.02,
         *,
         C: float = 0.02,
         compression: float = 0.8,
-        color: str = "luminance",
+        color: Color = "luminance",
         keep_contrast: bool = False,
         use_surroundings: bool = False,
-        spatial_dims: int = 2,
-        spacing: Any = None,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
         resolution: float | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._store(locals())
+        super().__init__(
+            color=color,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.order = order
+        self.n_scales = n_scales
+        self.max_iter = max_iter
+        self.tol = tol
+        self.C = C
+        self.compression = compression
 
     @property
     def scale_weights_(self) -> np.ndarray:
@@ -136,7 +158,7 @@ class SteeredSignatureLearner(ImageTransformer):
         images = impulse_responses(self.signatures_, size)
         return images if per_scale else images.sum(axis=1)
 
-    def response_maps(self, image: Any) -> tuple[np.ndarray, np.ndarray]:
+    def response_maps(self, image: ImageLike) -> tuple[np.ndarray, np.ndarray]:
         """Steer each signature over one image.
 
         Parameters
@@ -152,7 +174,8 @@ class SteeredSignatureLearner(ImageTransformer):
             Its angle in radians, as from `dominant_angle`.
         """
         self._check_fitted()
-        return steered_maps(self.signatures_, self._preparation().whole_image(image))
+        batch = self._preparation().whole_image(image)
+        return steered_maps(self.signatures_, batch, settings_of(Sampling, self.settings_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -171,24 +194,25 @@ class SteeredSignatureLearner(ImageTransformer):
         return [
             f"{label}_scale{scale + 1}_{component}"
             for label in self.classes_
-            for scale in range(self.n_scales)
+            for scale in range(self.n_scales_)
             for component in component_names(self.order, 2)
         ]
 
     def _features(self, batch: Batch) -> np.ndarray:
-        energies = _energies(self.order, self.n_scales, self.signatures_[:, 0], batch)
+        energies = _energies(
+            self.order, self.n_scales_, self.settings_, self.signatures_[:, 0], batch
+        )
         lengths = np.linalg.norm(energies, axis=-1, keepdims=True)
-        # The floor keeps an empty scale's rounding noise small.
-        floor = 1e-3 * lengths.max(axis=-2, keepdims=True) + 1e-30
+        floor = self.settings_["length_floor"] * lengths.max(axis=-2, keepdims=True) + 1e-30
         return energies / (lengths + floor) ** self.compression
 
-    def _fit(self, images: Images, y: Any) -> None:
-        self.classes_, codes = encode_labels(self, y, len(images))
+    def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
+        self.classes_, codes = encode_labels(self, y, len(entries))
         n_classes = len(self.classes_)
-        first = self._learn(images, codes, list(range(n_classes)), None)
+        first = self._learn(entries, codes, list(range(n_classes)), None)
         searches = [SignatureSearch(weights) for weights in first]
         # Half of the budget is left for the workers' coefficients and the SVMs' copies.
-        bytes_per_class = (3 if self.color == "channels" else 1) * len(images) * first[0].nbytes
+        bytes_per_class = (3 if self.color == "channels" else 1) * len(entries) * first[0].nbytes
         group_size = max(1, int(get_config()["working_memory"] * 2**19 // bytes_per_class))
 
         progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
@@ -197,7 +221,7 @@ class SteeredSignatureLearner(ImageTransformer):
             for group in gen_batches(len(unsettled), group_size):
                 members = unsettled[group]
                 directions = np.array([searches[code].direction for code in members])
-                learned = self._learn(images, codes, members, directions)
+                learned = self._learn(entries, codes, members, directions)
                 for code, weights in zip(members, learned, strict=True):
                     searches[code].record(weights)
             unsettled = [code for code in unsettled if searches[code].residuals[-1] >= self.tol]
@@ -209,13 +233,13 @@ class SteeredSignatureLearner(ImageTransformer):
         self._keep_best(searches)
 
     def _learn(
-        self, images: Images, codes: np.ndarray, members: list[int], directions: np.ndarray | None
+        self, entries: Entries, codes: np.ndarray, members: list[int], directions: np.ndarray | None
     ) -> list[np.ndarray]:
         """One SVM's weights for each of the classes `members`, steered by its direction."""
-        energies = partial(_energies, self.order, self.n_scales, directions)
-        table = self._map(energies, images, quiet=directions is not None)
+        energies = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
+        table = self._map(energies, entries, quiet=directions is not None)
         # Channels that are kept apart are further samples of their image's class.
-        shape = (1 if directions is None else len(members), self.n_scales, self.order + 1)
+        shape = (1 if directions is None else len(members), self.n_scales_, self.order + 1)
         table = table.reshape(-1, *shape)
         codes = np.repeat(codes, len(table) // len(codes))
         tasks = [(table[:, i % shape[0]], codes == code, self.C) for i, code in enumerate(members)]
@@ -232,21 +256,23 @@ class SteeredSignatureLearner(ImageTransformer):
         self.residuals_ = self.residual_history_[best]
         self.converged_ = self.residuals_ < self.tol
         if not self.converged_.all():
-            warnings.warn(
+            warn(
                 f"The signatures of classes {self.classes_[~self.converged_].tolist()} did not "
                 f"converge within max_iter={self.max_iter}, and keep their best iterates (largest "
                 f"residual {self.residuals_.max():.3f}, tol={self.tol}). They can be used as they "
                 "are; raise max_iter to refine them.",
                 ConvergenceWarning,
-                stacklevel=5,
             )
 
 
-def _energies(order: int, n_scales: int, directions: np.ndarray | None, batch: Batch) -> np.ndarray:
-    sampled = SampledBatch(batch)
+def _energies(
+    order: int, n_scales: int, settings: Settings, directions: np.ndarray | None, batch: Batch
+) -> np.ndarray:
+    sampler = Sampler(batch, settings_of(Sampling, settings))
     if directions is None:
-        return plain_energies(sampled, order, n_scales)
-    return steered_energies(sampled.octaves(order, n_scales), sampled.pooling, directions)
+        return batch.by_channel(plain_energies(sampler, order, n_scales))
+    responses, steering = sampler.octaves(order, n_scales), settings_of(Steering, settings)
+    return batch.by_channel(steered_energies(responses, sampler.pooling, directions, steering))
 
 
 def _fit_svm(task: tuple[np.ndarray, np.ndarray, float]) -> np.ndarray:

@@ -1,32 +1,34 @@
 """Riesz response maps."""
 
 import math
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from skriesz._input.batches import luminance, not_finite
-from skriesz._input.scans import Sample, load_sample
+from skriesz._input.samples import Sample, load_sample
+from skriesz._input.scans import ImageLike
 from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing
-from skriesz._utils.fourier import BOUNDARIES, pad, padding
+from skriesz._utils.fourier import BOUNDARIES, half_spectra, pad, padding
 from skriesz._utils.limits import MAX_SCALES, check_output_size, check_size
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
+from skriesz._utils.types import Spacing, SpatialDims
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
-from skriesz.riesz._synthesis import analyse, synthesise
+from skriesz.riesz._synthesis import synthesise
 
 
 def riesz_transform(
-    image: Any,
+    image: ImageLike,
     order: int = 4,
     n_scales: int = 4,
-    boundary: str = "periodic",
+    boundary: Literal["periodic", "mirror", "nearest", "zero"] = "periodic",
     *,
-    spatial_dims: int = 2,
-    spacing: Any = None,
+    spatial_dims: SpatialDims = 2,
+    spacing: Spacing | None = None,
     resolution: float | None = None,
-    profile: str = "simoncelli",
+    profile: Literal["simoncelli", "log"] = "simoncelli",
     sigma: float | None = None,
-    frequency_grid: str = "dft",
+    frequency_grid: Literal["dft", "ibsi"] = "dft",
 ) -> np.ndarray:
     """Filter an image or a volume with Riesz wavelets.
 
@@ -90,7 +92,7 @@ def riesz_transform(
     resolution = resolution or max(physical)
     relative = tuple(size / resolution for size in physical)
 
-    shape = sample.pixels.shape[:spatial_dims]
+    shape = sample.shape
     dtype = np.float32 if np.can_cast(sample.pixels.dtype, np.float32) else np.float64
     maps_shape = (n_scales, math.comb(order + spatial_dims - 1, order), *shape)
     check_output_size(
@@ -106,14 +108,14 @@ def riesz_transform(
     grid = tuple(n + sum(sides) for n, sides in zip(shape, widths, strict=True))
     check_size("The padded image", grid)
     extent = min(n * size for n, size in zip(shape, relative, strict=True))
-    warn_if_too_coarse(n_scales, useful_scales(extent), extent, stacklevel=3)
+    warn_if_too_coarse(n_scales, useful_scales(extent), extent)
 
-    pixels = pad(_grey(sample, spatial_dims, dtype)[None], widths, boundary)
+    pixels = pad(_grey(sample, dtype)[None], widths, boundary)
     # The real part of a response is that of the filter averaged with its reflection.
     sides = (1, -1) if frequency_grid == "ibsi" and profile == "simoncelli" else (0,)
     if sides == (0,):  # No filter sees the offset, so it need not cost precision.
         pixels = pixels - pixels.flat[0]
-    spectrum = analyse(pixels)
+    spectrum = half_spectra(pixels)
     crop = tuple(slice(before, before + n) for n, (before, _) in zip(shape, widths, strict=True))
     maps = np.empty(maps_shape, dtype)
     for scale, radial in zip(maps, profiles, strict=True):
@@ -129,11 +131,8 @@ def _cache_sized_groups(n_components: int, n_pixels: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, n_components, step)]
 
 
-def _grey(sample: Sample, spatial_dims: int, dtype: type) -> np.ndarray:
-    pixels = sample.pixels
-    if pixels.ndim > spatial_dims:
-        pixels = luminance(pixels)
-    pixels = pixels.astype(dtype, copy=False)
+def _grey(sample: Sample, dtype: type) -> np.ndarray:
+    pixels: np.ndarray = luminance(sample.pixels).astype(dtype, copy=False)
     if sample.inside is not None:
         pixels = np.where(sample.inside, pixels, pixels[sample.inside].mean())
     if not np.isfinite(pixels).all():

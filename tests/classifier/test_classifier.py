@@ -90,7 +90,7 @@ def test_both_steps_can_be_replaced(options):
 def test_a_grid_search_reaches_the_default_steps():
     grid = {"features__order": [2, 4], "features__n_scales": [2], "classifier__alpha": [0.1]}
     best = GridSearchCV(TextureClassifier(max_zoom=1), grid, cv=2).fit(*TRAIN).best_estimator_
-    assert (best.features_.n_scales, best.classifier_.alpha) == (2, 0.1)
+    assert (best.features_.n_scales_, best.classifier_.alpha) == (2, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_the_steps_can_be_inspected_and_get_the_input_parameters():
 
 @pytest.mark.parametrize(("side", "n_scales"), [(4, 1), (16, 2), (64, 3), (128, 4), (480, 5)])
 def test_scales_follow_the_images_size(side, n_scales):
-    assert TextureClassifier().fit(*make_textures(2, 1, side)).features_.n_scales == n_scales
+    assert TextureClassifier().fit(*make_textures(2, 1, side)).features_.n_scales_ == n_scales
 
 
 def test_large_sets_get_fewer_views_and_small_classes_keep_theirs():
@@ -196,3 +196,33 @@ def test_kth_tips_from_files_of_mixed_sizes(data_folder):
     train, test = order[:, :40].ravel(), order[:, 40:].ravel()
     classifier = TextureClassifier(n_jobs=2).fit(paths[train], data.target[train])
     assert classifier.score(paths[test], data.target[test]) >= 0.985
+
+
+@pytest.mark.parametrize(
+    "classifier", [None, LogisticRegression(), make_pipeline(StandardScaler(), SVC())], ids=repr
+)
+def test_a_weight_counts_as_copies_of_an_image_in_any_order(classifier):
+    images, labels = make_textures(3, 4, 32, noise=1)
+    weights = np.array([3, 1, 0, 2, 1, 1, 4, 1, 0, 0, 0, 0])
+    model = TextureClassifier(classifier=classifier, max_zoom=1)
+    weighted = model.fit(images, labels, weights).predict_proba(images)
+    assert model.classes_.tolist() == [0, 1]
+    copies = np.arange(12).repeat(weights)[::-1]
+    repeated = model.fit(images[copies], labels[copies]).predict_proba(images)
+    np.testing.assert_allclose(weighted, repeated, atol=1e-6)
+    unweighted = model.fit(images, labels, weights > 0).predict_proba(images)
+    assert not np.allclose(weighted, unweighted, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("classifier", "weights", "message"),
+    [
+        (KNeighborsClassifier(1), np.ones(20), "takes no sample_weight"),
+        (None, np.ones(19), "one weight for each of the 20"),
+        (None, np.arange(20) - 1, "sample 0 has -1"),
+        (None, np.zeros(20), "zero for every sample"),
+    ],
+)
+def test_weights_that_cannot_work_are_refused(classifier, weights, message):
+    with pytest.raises(ValueError, match=message):
+        TextureClassifier(classifier=classifier).fit(*TRAIN, weights)

@@ -6,9 +6,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier
-from skriesz._input.scans import load_sample
+from skriesz._input.samples import load_sample
+from skriesz._windows.grid import Windows
 from skriesz.datasets import make_textures
-from skriesz.riesz._windows import window_features
 
 TRAIN = make_textures(3, 6, noise=0.3)
 PARTS = make_textures(3, 1, (200, 700), rotate=True, noise=0.3, random_state=1)[0]
@@ -44,12 +44,10 @@ def test_the_map_matches_predict_on_the_same_windows(classifier, window, stride)
 def test_window_features_are_those_of_the_windows(options):
     image = np.moveaxis(make_textures(3, 1, (700, 600), rotate=True, noise=0.3)[0], 0, -1) * 40
     covariance = RieszCovariance(n_scales=2, **options).fit([image])
-    starts = [np.array([0, 150, 333]), np.array([20, 300])]
-    expected = covariance.transform(
-        [image[i : i + 300, j : j + 280] for i in starts[0] for j in starts[1]]
-    )
-    batch = covariance._preparation().batch_of([load_sample(image, 0, 2)])
-    features = window_features(covariance, batch, starts, (300, 280))
+    windows = Windows(size=(300, 280), stride=(167, 280), counts=(3, 2), origin=(0, 20))
+    expected = covariance.transform([image[box] for box in windows.boxes()])
+    is_shared, features = covariance.shared_window_features(load_sample(image, 0, 2), windows)
+    assert is_shared.all()
     assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
 
 
@@ -140,3 +138,30 @@ def test_tiny_windows_and_flat_images_give_finite_probabilities(classifier, wind
 def test_bad_input_is_refused(classifier, image, window, stride, message):
     with pytest.raises(ValueError, match=message):
         classifier.predict_map(image, window, stride)
+
+
+def test_a_volumes_map_matches_predict_on_the_same_windows():
+    train = make_textures(2, 4, 24, spatial_dims=3, noise=0.3)
+    classifier = TextureClassifier(spatial_dims=3, max_zoom=1).fit(*train)
+    parts = make_textures(2, 1, (30, 40, 140), spatial_dims=3, noise=0.3, random_state=1)[0]
+    volume = np.where(np.arange(140) < 72, *parts)
+    texture_map = classifier.predict_map(volume, 24, (6, 8, 8))
+    windows = sliding_window_view(volume, (24,) * 3)[::6, ::8, ::8]
+    expected = classifier.predict_proba(windows.reshape(-1, 24, 24, 24)).reshape(2, 3, 15, 2)
+    assert np.abs(texture_map.probabilities - expected).mean() < 0.05
+    assert np.mean(texture_map.to_pixels() == (np.arange(140) >= 72)) >= 0.9
+
+
+class Doubled(RieszCovariance):
+    def transform(self, X):
+        return 2 * super().transform(X)
+
+    def fit_transform(self, X, y=None):
+        return self.fit(X, y).transform(X)
+
+
+def test_a_subclass_that_changes_the_features_has_its_windows_cut_out():
+    classifier = TextureClassifier(Doubled(2, 2), max_zoom=1).fit(*TRAIN)
+    expected = classifier.predict_proba(cut(MOSAIC, (64, 64), (100, 100))[0])
+    probabilities = classifier.predict_map(MOSAIC, 64, 100).probabilities
+    np.testing.assert_allclose(probabilities.reshape(-1, 3), expected, atol=1e-4)

@@ -36,7 +36,7 @@ def change(a, b):
 
 
 def bands_of(features, image):
-    return list(features._bands(features._preparation().whole_image(image)))
+    return features.image_bands(image, features.align)[0]
 
 
 @pytest.mark.parametrize(("kind", "size"), [(CurveletPOFeatures, 84), (KDEFeatures, 840)])
@@ -91,7 +91,7 @@ def test_each_scale_starts_at_its_principal_wedge(align):
     image = make_textures(1, 1, rotate=50.0, noise=1)[0][0]
     features = CurveletPOFeatures(wedges="cartesian", align=align).fit([image])
     aligned = bands_of(features, image)
-    unaligned = bands_of(features.set_params(align=None), image)
+    unaligned = features.image_bands(image, None)[0]
     for found, plain in zip(aligned[1:-1], unaligned[1:-1], strict=True):
         bands, step = plain.magnitudes[0], align == "per_scale"
         scores = [np.sum(bands[k] * bands[(k + step) % len(bands)]) for k in range(len(bands))]

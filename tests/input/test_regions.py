@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier, with_regions
 from skriesz._input.batches import Preparation
-from skriesz._input.collection import Images
+from skriesz._input.tasks import Task
 from skriesz.datasets import make_textures
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -45,8 +45,8 @@ def test_filters_can_see_the_surroundings(estimator):
 def test_work_is_limited_to_the_bounding_box_and_margin(margin, shape):
     huge = np.pad(X[0], (0, 3000))[:, :64]
     region = np.pad(DISC, (0, 3000))[:, :64]
-    [batch] = Preparation(margin=margin).batches(Images(with_regions([huge], [region])))
-    assert batch.pixels.shape[1:] == shape
+    [batch] = Preparation(margin=margin).batches(Task(with_regions([huge], [region])))
+    assert batch.shape == shape
 
 
 @pytest.mark.filterwarnings("ignore:n_scales=")

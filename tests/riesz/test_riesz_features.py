@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 from skriesz import RieszCovariance, RieszFilterbank, Scan, riesz_transform, with_regions
 from skriesz._input.batches import Batch
 from skriesz.datasets import make_textures
-from skriesz.riesz import _log_covariance as constants
-from skriesz.riesz._sampling import SampledBatch
+from skriesz.riesz._log_covariance import Weighting
+from skriesz.riesz._sampling import Sampler, Sampling
 from skriesz.riesz._tensor import _structure_tensors, tensor_aligned_energies
 
 sides, seeds = st.integers(32, 70), st.integers(0, 2**16)
@@ -89,20 +89,25 @@ def test_unaligned_energies_turn_with_the_image():
 @pytest.mark.parametrize(("order", "n_scales"), [(1, 1), (2, 2), (4, 3), (5, 4)])
 def test_covariance_features_equal_the_literal_ones(order, n_scales):
     image = seamless(order, 32, 32)  # Small enough to be sampled at every pixel.
-    pooling = SampledBatch(Batch(image[None].astype("f4"), (1, 1))).pooling.astype(float)
+    constants = Weighting()
+    pooling = Sampler(Batch(image[None, None].astype("f4"), (1, 1)), Sampling()).pooling.astype(
+        float
+    )
     energies, means, logarithm, octaves = oracles.covariance_features(
-        image, order, n_scales, pooling, constants.RIDGE, constants.ENERGY_FLOOR
+        image, order, n_scales, pooling, constants.ridge, constants.energy_floor
     )
     rows, columns = np.tril_indices(len(means))
-    decay, band_decay = constants.SCALE_DECAY**octaves, constants.SCALE_DECAY ** np.unique(octaves)
+    decay, band_decay = constants.scale_decay**octaves, constants.scale_decay ** np.unique(octaves)
     logarithm *= np.outer(decay, decay)
     expected = np.r_[
-        constants.ENERGY_WEIGHT * ((energies - energies.mean()) * band_decay[:, None]).ravel(),
-        constants.MEAN_WEIGHT * means * decay**2,
+        constants.energy_weight * ((energies - energies.mean()) * band_decay[:, None]).ravel(),
+        constants.mean_weight * means * decay**2,
         logarithm[rows, columns] * np.where(rows == columns, 1, np.sqrt(2)),
     ]
     features = RieszCovariance(order, n_scales).fit_transform([image])[0]
     np.testing.assert_allclose(features, expected, atol=0.015)
+    # The exact matrix logarithm is the definition, and docs/saving.md states this tolerance.
+    assert change(features, expected) < 0.01
 
 
 def test_feature_names_say_scale_and_component():
@@ -144,7 +149,9 @@ def test_volume_features_follow_any_rotation(features):
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 def test_tensor_alignment_equals_rotating_each_voxels_polynomial(order):
-    sampled = SampledBatch(Batch(seamless(order, 9, 10, 8)[None].astype("f4"), (1, 1, 1)))
+    sampled = Sampler(
+        Batch(seamless(order, 9, 10, 8)[None, None].astype("f4"), (1, 1, 1)), Sampling()
+    )
     tensors = _structure_tensors(sampled, 1)[0].astype(float)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
     axes = np.linalg.eigh(np.moveaxis(tensors, -1, 0))[1]
     # Fit the aligned components to the response's values in many directions.

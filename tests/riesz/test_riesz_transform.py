@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from skriesz import Scan, riesz_transform, steering_matrix
+from skriesz._utils.fourier import half_spectra
 from skriesz.datasets import make_textures
 from skriesz.riesz._filters import Simoncelli, band
-from skriesz.riesz._synthesis import analyse, synthesise
+from skriesz.riesz._synthesis import synthesise
 
 sides, seeds = st.integers(16, 41), st.integers(0, 2**16)
 
@@ -55,7 +56,7 @@ def test_steering_agrees_with_rotating_an_analytic_image(order, degrees):
 def test_a_coarse_grid_holds_exact_samples(strides, grid, order):
     shape = tuple(np.multiply(strides, grid).tolist())
     spectra, filters = (
-        analyse(noise(0, 2, *shape)),
+        half_spectra(noise(0, 2, *shape)),
         band(shape, (1, 1), Simoncelli(1), order, np.float64),
     )
     every = synthesise(spectra, filters, shape)[..., :: strides[0], :: strides[1]]

@@ -1,5 +1,7 @@
 """What users saved with any release opens whole, and gives the values that it gave."""
 
+import copy
+import functools
 import pickle
 import pickletools
 from pathlib import Path
@@ -7,39 +9,115 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
+from estimators import all_estimators, name_of, transformers
+from sklearn.base import clone
 from store_models import default_models, result_of
 
 import skriesz
+from skriesz import RieszFilterbank, Scan, TextureClassifier
+from skriesz._base.nesting import image_steps
+from skriesz._migrations import FORMAT
+from skriesz.datasets import make_textures
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 RELEASES = sorted(Path(__file__).parent.glob("*.joblib"))
+STORED = functools.cache(joblib.load)
+CASES = [(path, name) for path in RELEASES for name in STORED(path)]
+X, Y = make_textures(2, 2, 100, rotate=True, noise=0.3)
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
-def test_stored_models_give_their_stored_results(release):
-    for name, (model, method, queries, expected) in joblib.load(release).items():
-        np.testing.assert_allclose(
-            result_of(model, method, queries), expected, rtol=2e-3, atol=2e-4, err_msg=name
-        )
+@pytest.mark.parametrize(("path", "name"), CASES, ids=[f"{p.stem}: {n}" for p, n in CASES])
+def test_a_stored_model_is_whole_and_gives_its_stored_result(path, name):
+    stored, method, queries, expected = STORED(path)[name]
+    model = pickle.loads(pickle.dumps(stored))
+    model.set_params(**model.get_params(deep=False))
+    assert repr(clone(model)) == repr(model)
+    np.testing.assert_allclose(result_of(model, method, queries), expected, rtol=2e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.stem)
+def test_a_migrated_model_has_all_that_a_new_fit_records(path):
+    for model, *_ in STORED(path).values():
+        for step in image_steps(getattr(model, "features_", model)):
+            images = make_textures(2, 2, 16, spatial_dims=step.spatial_dims)[0]
+            fresh = clone(step).fit(images, Y)
+            assert vars(step).keys() == vars(fresh).keys()
+            assert step.settings_.keys() == fresh.settings_.keys()
+            assert step._parameters_at_fit.keys() == fresh._parameters_at_fit.keys()
 
 
 def test_the_latest_release_pins_the_present_defaults():
-    stored = joblib.load(Path(__file__).with_name(f"{skriesz.__version__}.joblib"))
+    stored = STORED([path for path in RELEASES if "-" not in path.stem][-1])
     assert {name: repr(entry[0]) for name, entry in stored.items()} == {
         name: repr(model) for name, (model, _) in default_models().items()
     }
 
 
 def test_every_estimator_is_stored_under_its_public_name():
-    texts = {
-        text
-        for _, text, _ in pickletools.genops(pickle.dumps(list(map(joblib.load, RELEASES))))
-        if isinstance(text, str)
+    saved = [list(map(STORED, RELEASES)), TextureClassifier().fit(X, Y).predict_map(X[0], 50)]
+    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(saved)) if type(text) is str}
+    assert {text for text in texts if text.startswith("skriesz.")} == {
+        "skriesz.storage",
+        "skriesz.metrics",
     }
-    assert [text for text in texts if text.startswith("skriesz.")] == []
     public = [getattr(skriesz, name) for name in skriesz.__all__]
-    estimators = {
-        cls.__name__ for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)
-    }
-    assert estimators <= texts
+    assert {cls.__name__ for cls in public if isinstance(cls, type)} <= texts
+
+
+@pytest.mark.parametrize("thing", [*all_estimators(), Scan("a.png")], ids=name_of)
+@pytest.mark.parametrize(
+    ("name", "later"), [("skriesz.__version__", "0.10.0"), ("skriesz.storage.FORMAT", FORMAT + 1)]
+)
+def test_what_a_later_release_saved_is_refused(thing, name, later, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(name, later)
+        saved = pickle.dumps(thing)
+    with pytest.raises(ValueError, match=rf"saved by skriesz.*{later}.*Upgrade skriesz"):
+        pickle.loads(saved)
+
+
+def test_a_class_of_a_later_release_is_refused(monkeypatch):
+    saved = pickle.dumps(RieszFilterbank())
+    monkeypatch.delattr(skriesz, "RieszFilterbank")
+    with pytest.raises(ValueError, match="RieszFilterbank was saved by a later release"):
+        pickle.loads(saved)
+
+
+class RieszFilterbankOfAUser(RieszFilterbank):
+    pass
+
+
+def test_a_users_subclass_keeps_its_class():
+    model = RieszFilterbankOfAUser().fit(X)
+    for twin in pickle.loads(pickle.dumps(model)), copy.copy(model), copy.deepcopy(model):
+        assert type(twin) is RieszFilterbankOfAUser
+        assert vars(twin) == vars(model)
+
+
+def test_every_recorded_setting_is_plain_and_steers_some_values():
+    """A setting that the code does not read would not protect a model from a new default."""
+    volumes = make_textures(2, 1, 24, spatial_dims=3)[0]
+    region = np.hypot(*np.indices((100, 100)) - 50) < 20
+    images = [X[0], X[1, :40, :40], Scan(X[2], region), np.tile(X[3], (3, 3))]
+    mosaic = np.tile(np.hstack([X[0], X[3] / 25, X[3] / 25]), (3, 3))
+    cases = [(t.fit(X, Y), "transform", images) for t in transformers(use_surroundings=True)]
+    cases += [
+        (RieszFilterbank(2, 1, "first", spatial_dims=3).fit(volumes), "transform", volumes),
+        (TextureClassifier(max_zoom=1).fit(X, Y), "predict_map", mosaic),
+    ]
+    recorded, steering = set(), set()
+    for model, method, queries in cases:
+        expected = result_of(model, method, queries)
+        settings = getattr(model, "features_", model).settings_
+        for name, value in settings.items():
+            if name in steering:
+                continue
+            assert type(value) in (int, float, bool)
+            recorded.add(name)
+            others = {bool: [not value], int: [value // 2, value // 1000], float: [value * 20]}
+            for other in filter(lambda other: other or type(other) is bool, others[type(value)]):
+                settings[name] = other
+                if not np.array_equal(result_of(model, method, queries), expected, equal_nan=True):
+                    steering.add(name)
+            settings[name] = value
+    assert recorded == steering

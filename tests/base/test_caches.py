@@ -83,3 +83,20 @@ def test_results_and_pickles_are_the_same_with_the_cache(estimator):
         cached, cached_size = results()
     np.testing.assert_array_equal(cached, expected)
     assert cached_size == size
+
+
+class Scaled(RieszFilterbank):
+    def _fit(self, entries, y):
+        self._gain = len(entries)
+
+    def _features(self, batch):
+        return self._gain * super()._features(batch)
+
+
+def test_all_fitted_state_tells_transformers_apart():
+    with feature_cache():
+        first, second = (Scaled().fit(X[:n]).transform(X) for n in (1, 2))
+        sparser = Scaled().fit(X[:1])
+        sparser.settings_["fewest_points"] = 16
+        assert not np.array_equal(sparser.transform(X), first)
+    np.testing.assert_array_equal(second, 2 * first)

@@ -1,34 +1,33 @@
 """Search by example among indexed textures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base import working_for
-from skriesz._input.collection import check_labels
-from skriesz._search import (
-    active_steps,
-    as_table,
-    can_shift,
-    distances_between,
-    make_queries,
-    nearest,
-)
+from skriesz._base.branches import holds, parts_of, thawed
+from skriesz._base.nesting import as_table, fit_table, with_default_step, with_workers_of
+from skriesz._base.shifts import ShiftsFeatures
+from skriesz._input.labels import check_labels
+from skriesz._input.scans import ImagesLike
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.fitted import check_unchanged, record_parameters
 from skriesz._utils.limits import check_output_size
 from skriesz.curvelet._densities import KDEFeatures
 from skriesz.metrics import symmetric_kl
+from skriesz.retrieval._search import Queries, distances_between, nearest
 from skriesz.riesz._covariance import RieszCovariance
+from skriesz.storage import Storable
 
 
-class TextureRetriever(ClassifierMixin, BaseEstimator):
+class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
     """Index images, find those nearest to a query, and classify by them.
 
     The search is exact, and runs in chunks, so its memory does not grow with the index.
@@ -78,8 +77,8 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        features: Any = None,
-        metric: Any = "auto",
+        features: BaseEstimator | None = None,
+        metric: str | Callable[[np.ndarray, np.ndarray], float] = "auto",
         search_rotations: bool = False,
         *,
         n_neighbors: int = 1,
@@ -93,7 +92,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ImagesLike, y: ArrayLike | None = None) -> Self:
         """Fit the features to the images, and make them the index.
 
         Parameters
@@ -109,7 +108,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         """
         features = self._new_features()
         self._check_search(features)
-        index = as_table(features.fit_transform(_reusable(X), y))
+        index = fit_table(features, _reusable(X), y)
         labels = None if y is None else check_labels(y, len(index)).copy()
         metric = "symmetric_kl" if self.metric is symmetric_kl else self.metric
         if metric == "auto":
@@ -125,7 +124,9 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         record_parameters(self, but=("n_neighbors", "search_rotations"))
         return self
 
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+    def partial_fit(
+        self, X: ImagesLike, y: ArrayLike | None = None, classes: ArrayLike | None = None
+    ) -> Self:
         """Add images to the end of the index. The features stay as the first call fitted them.
 
         Parameters
@@ -143,11 +144,15 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         """
         if not hasattr(self, "index_"):
             return self.fit(X, y)
+        check_unchanged(self)
         if (y is None) != (self.labels_ is None):
             state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
             raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
-        added, labels = as_table(working_for(self, self.features_).transform(_reusable(X))), None
-        if self.labels_ is not None:
+        added, labels = (
+            as_table(with_workers_of(self, self.features_).transform(_reusable(X))),
+            None,
+        )
+        if y is not None and self.labels_ is not None:
             labels = check_labels(y, len(added))
             unique_labels(self.classes_[:1], labels[:1])  # Refuses to mix text and numbers.
             labels = np.concatenate([self.labels_, labels])
@@ -155,8 +160,8 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         return self
 
     def kneighbors(
-        self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
+        self, X: ImagesLike, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
         """Find the indexed images nearest to each query.
 
         Parameters
@@ -184,15 +189,15 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"n_neighbors={k}, but only {len(self.index_)} images are indexed. Ask for fewer."
             )
-        queries = make_queries(
-            working_for(self, self.features_), _reusable(X), self.search_rotations
+        queries = Queries(
+            with_workers_of(self, self.features_), _reusable(X), self.search_rotations
         )
         check_output_size((2, queries.n_queries, k), float, "Ask for fewer queries or neighbours.")
         title = type(self).__name__ if self.verbose else None
         found = nearest(queries, self.index_, self.metric_, k, self.n_jobs, title)
         return found if return_distance else found[1]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ImagesLike) -> np.ndarray:
         """Give each image the commonest label of its neighbours; in a tie, the nearest.
 
         Parameters
@@ -204,6 +209,40 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
         -------
         array of shape (n_queries,)
         """
+        winners = self._votes(X)[1]
+        return self.classes_[winners]
+
+    def predict_proba(self, X: ImagesLike) -> np.ndarray:
+        """Return each class's share of an image's neighbours.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, height, width), or sequence
+            Images: arrays, masked arrays, PIL images, paths or `Scan` objects.
+
+        Returns
+        -------
+        array of shape (n_queries, n_classes)
+            In the order of `classes_`. In a tie, the class of `predict` leads by a rounding error.
+        """
+        codes, winners = self._votes(X)
+        rows = np.arange(len(codes))
+        shares = np.zeros((len(codes), len(self.classes_)))
+        np.add.at(shares, (rows[:, None], codes), 1)
+        shares /= codes.shape[1]
+        is_tie = shares.argmax(axis=1) != winners
+        leaders = rows[is_tie], winners[is_tie]
+        shares[leaders] = np.nextafter(shares[leaders], 1)
+        return shares
+
+    def set_params(self, **params: object) -> Self:
+        """Set parameters. Those of `features`, such as ``features__order``, create the default."""
+        search = params.get("search_rotations", self.search_rotations)
+        default = partial(_default_features, search, params.get("metric", self.metric))
+        return super().set_params(**with_default_step(self, params, "features", default))
+
+    def _votes(self, X: ImagesLike) -> tuple[np.ndarray, np.ndarray]:
+        """The neighbours' classes and the winning one, as indices into `classes_`."""
         check_is_fitted(self, "index_")
         if self.labels_ is None:
             raise ValueError(
@@ -211,8 +250,7 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
             )
         labels = self.labels_[self.kneighbors(X, return_distance=False)]
         codes = np.searchsorted(self.classes_, labels)
-        winners = [np.bincount(row)[row].argmax() for row in codes]
-        return labels[np.arange(len(labels)), winners]
+        return codes, np.array([row[np.bincount(row)[row].argmax()] for row in codes])
 
     @property
     def n_features_in_(self) -> int:
@@ -237,28 +275,32 @@ class TextureRetriever(ClassifierMixin, BaseEstimator):
 
     def _new_features(self) -> Any:
         if self.features is None:
-            needs_curvelets = self.search_rotations or self.metric in ("symmetric_kl", symmetric_kl)
-            features = KDEFeatures() if needs_curvelets else RieszCovariance()
-        elif hasattr(self.features, "fit_transform") and not isinstance(self.features, type):
+            features = _default_features(self.search_rotations, self.metric)
+        elif hasattr(self.features, "transform") and not isinstance(self.features, type):
             features = clone(self.features)
         else:
             raise ValueError(
                 f"features must be a transformer, such as KDEFeatures(); got {self.features!r}."
             )
-        return working_for(self, features)
+        return with_workers_of(self, features)
 
     def _check_search(self, features: Any) -> None:
         check_integer("n_neighbors", self.n_neighbors, 1)
         check_option("search_rotations", self.search_rotations, (False, True))
-        if self.search_rotations and not can_shift(features):
+        if self.search_rotations and not holds(features, ShiftsFeatures):
             raise ValueError(
                 "search_rotations shifts curvelet wedges, so features must be or contain "
                 "CurveletPOFeatures or KDEFeatures. Otherwise set search_rotations=False."
             )
 
     def _set_index(self, index: np.ndarray, labels: np.ndarray | None) -> None:
-        self.index_, self.labels_ = index, labels
         self.classes_: Any = None if labels is None else np.unique(labels)
+        self.index_, self.labels_ = index, labels
+
+
+def _default_features(search_rotations: object, metric: object) -> BaseEstimator:
+    needs_curvelets = search_rotations or metric in ("symmetric_kl", symmetric_kl)
+    return KDEFeatures() if needs_curvelets else RieszCovariance()
 
 
 def _reusable(X: Any) -> Any:
@@ -267,8 +309,9 @@ def _reusable(X: Any) -> Any:
 
 
 def _gives_densities(features: Any) -> bool:
+    features = thawed(features)
     if isinstance(features, Pipeline):
-        return any(_gives_densities(step) for _, step in active_steps(features)[-1:])
+        return any(_gives_densities(step) for _, step in parts_of(features)[-1:])
     if isinstance(features, FeatureUnion):
-        return all(_gives_densities(part) for _, part in active_steps(features))
+        return all(_gives_densities(part) for _, part in parts_of(features))
     return isinstance(features, KDEFeatures)

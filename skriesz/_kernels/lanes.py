@@ -4,18 +4,33 @@ LLVM vectorises only innermost loops, but steering a pixel is itself a nest of s
 whose lengths depend on the order. Written on lanes, such a nest runs on vector registers
 throughout, and one compiled kernel serves every order. Lanes take ``+ - * /`` with each other
 and with numbers, and live in the rows of a `scratch` array. Nothing checks a row's index.
+
+Each operation is a plain function on NumPy arrays of `WIDTH` values, which is what runs under
+``NUMBA_DISABLE_JIT=1``. Its decorator gives the vector instruction that Numba emits for it.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
-from skriesz._utils.compile import inlined
+from skriesz._kernels.compile import inlined
+
+Lanes = Any
+"""Vectors in compiled code, and float32 arrays of shape (WIDTH,) in plain Python."""
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 WIDTH = 64
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -65,28 +80,55 @@ def _builtin(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _unary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, a: (_LANES(a), _lowering(emit)))
-
-
-def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, a, b: (_LANES(a, b), _lowering(emit)))
-
-
 def _select(builder: Any, a: Any, b: Any, if_greater: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), if_greater, otherwise)
 
 
-full = _unary(lambda builder, a: a)
-absolute = _unary(_builtin("fabs"))
-sqrt = _unary(_builtin("sqrt"))
-copysign = _binary(_builtin("copysign"))
-maximum = _binary(lambda builder, a, b: _select(builder, a, b, a, b))
-where_greater = intrinsic(lambda _, a, b, x, y: (_LANES(a, b, x, y), _lowering(_select)))
+def _compiles_to(emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Let kernels call a function of one, two or four lanes or numbers."""
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: _LANES)
+        lower_builtin(function, types.VarArg(types.Any))(_lowering(emit))
+        return function
+
+    return register
+
+
+@_compiles_to(lambda builder, a: a)
+def full(a: Lanes) -> Lanes:
+    """A number in every lane."""
+    return np.full(WIDTH, a, np.float32)
+
+
+@_compiles_to(_builtin("fabs"))
+def absolute(a: Lanes) -> Lanes:
+    return np.abs(full(a))
+
+
+@_compiles_to(_builtin("sqrt"))
+def sqrt(a: Lanes) -> Lanes:
+    return np.sqrt(full(a))
+
+
+@_compiles_to(_builtin("copysign"))
+def copysign(a: Lanes, b: Lanes) -> Lanes:
+    return np.copysign(full(a), full(b))
+
+
+@_compiles_to(_select)
+def where_greater(a: Lanes, b: Lanes, if_greater: Lanes, otherwise: Lanes) -> Lanes:
+    return np.where(full(a) > full(b), full(if_greater), full(otherwise))
+
+
+@register_jitable(forceinline=True)
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    return where_greater(a, b, a, b)
 
 
 def _define_operator(name: str, instruction: str) -> None:
-    operation = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
+    lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
+    operation = intrinsic(lambda _, a, b: (_LANES(a, b), lower))
     for function in (getattr(operator, name), getattr(operator, "i" + name)):
         overload(function)(
             lambda a, b: (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
@@ -97,35 +139,51 @@ for _names in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "f
     _define_operator(*_names)
 
 
+def _read(array: np.ndarray, offset: int) -> Lanes:
+    return array.reshape(-1)[offset : offset + WIDTH].copy()
+
+
+def _write(array: np.ndarray, offset: int, lanes: Lanes) -> None:
+    array.reshape(-1)[offset : offset + WIDTH] = lanes
+
+
+def _is_plain(array: Any) -> bool:
+    """Other types and layouts would be read as if they were this one."""
+    return array.dtype == types.float32 and array.layout == "C"
+
+
+type_callable(_read)(lambda _: lambda array, offset: _LANES if _is_plain(array) else None)
+type_callable(_write)(
+    lambda _: (
+        lambda array, offset, lanes: types.void if _is_plain(array) and array.mutable else None
+    )
+)
+
+
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic
-def _read(_: Any, array: Any, offset: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments), align=4)
-
-    return _LANES(types.Array(types.float32, 2, "C", readonly=True), types.intp), lower
+@lower_builtin(_read, types.Array, types.Integer)
+def _lower_read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_pointer(context, builder, signature, arguments), align=4)
 
 
-@intrinsic
-def _write(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
-
-    return types.void(types.float32[:, ::1], types.intp, _LANES), lower
+@lower_builtin(_write, types.Array, types.Integer, _LANES)
+def _lower_write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
+    return context.get_dummy_value()
 
 
 @register_jitable(forceinline=True)
-def load(rows: np.ndarray, index: int) -> Any:
+def load(rows: np.ndarray, index: int) -> Lanes:
     """The lanes in a row of a scratch array."""
     return _read(rows, index * WIDTH)
 
 
 @register_jitable(forceinline=True)
-def store(rows: np.ndarray, index: int, lanes: Any) -> None:
+def store(rows: np.ndarray, index: int, lanes: Lanes) -> None:
     """Write lanes to a row of a scratch array."""
     _write(rows, index * WIDTH, lanes)
 

@@ -9,10 +9,12 @@ from typing import Any
 
 import joblib
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skriesz._input.batches import Batch
 from skriesz._utils.cache import ByteCache
 from skriesz._utils.checks import check_integer
+from skriesz._utils.fitted import FREE_PARAMETERS
 from skriesz._utils.limits import MAX_SCALES
 
 Features = Callable[[Batch], np.ndarray]
@@ -57,14 +59,28 @@ def feature_cache(max_bytes: int = 2**30) -> Iterator[None]:
         _active.remove(cache)
 
 
-def remembering(features: Features, transformer: Any) -> Features:
-    """`features`, a method of the fitted `transformer`, through the cache if there is one."""
+def through_cache(features: Features, transformer: BaseEstimator, shares_scales: bool) -> Features:
+    """`features`, a method of the fitted `transformer`, through the cache if there is one.
+
+    With `shares_scales`, the features of more scales begin with those of fewer.
+    """
     if not _active:
         return features
-    state = {name: value for name, value in vars(transformer).items() if name[0] != "_"}
-    state["n_jobs"] = state["verbose"] = None
-    n_scales = state.pop("n_scales") if transformer._has_separate_scales else None
+    n_scales = transformer.n_scales_ if shares_scales else None
+    # The record of the parameters only repeats them.
+    ignored = {*FREE_PARAMETERS, "_parameters_at_fit"}
+    ignored |= {"n_scales", "n_scales_"} if shares_scales else set()
+    state = {
+        name: value
+        for name, value in vars(transformer).items()
+        if name not in ignored and not _is_bookkeeping(value)
+    }
     return partial(_look_up, features, (type(transformer), joblib.hash(state)), n_scales)
+
+
+def _is_bookkeeping(value: object) -> bool:
+    """Whether this is one of the objects that scikit-learn hangs on a step while it fits it."""
+    return type(value).__module__.startswith("sklearn.") and not isinstance(value, BaseEstimator)
 
 
 def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch) -> np.ndarray:
@@ -79,7 +95,7 @@ def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch)
 
     def recall(key: Any) -> Any:
         entries = (cache.get((key, count)) for count in enough)
-        return next((row[:n_scales] for row in entries if row is not None), None)
+        return next((row[:, :n_scales] for row in entries if row is not None), None)
 
     rows = [recall(key) for key in keys]
     if missing := [index for index, row in enumerate(rows) if row is None]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._utils.compile import inlined, kernel
+from skriesz._kernels.compile import inlined, kernel
 
 # Points gathered at a time, so that all channels stay in the processor's cache.
 _CHUNK = 1024
@@ -73,3 +73,14 @@ def _add(sums: Any, left: float, right: Any) -> Any:
         sums[2] + left * right[2],
         sums[3] + left * right[3],
     )
+
+
+@kernel
+def sum_ranges(cells: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """From (n_channels, n_cells, n_values) to (n_ranges, n_channels, n_values)."""
+    sums = np.zeros((len(ranges), len(cells), cells.shape[2]), np.float32)
+    for window, channel in np.ndindex(sums.shape[:2]):
+        for cell in range(ranges[window, 0], ranges[window, 1]):
+            for value in range(cells.shape[2]):
+                sums[window, channel, value] += cells[channel, cell, value]
+    return sums

@@ -1,0 +1,1 @@
+"""What all estimators share: parameters, fitted state, composition and the feature cache."""

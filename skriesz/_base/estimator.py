@@ -1,0 +1,86 @@
+"""The parameters by which every estimator of images reads its input."""
+
+import inspect
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from skriesz._utils.types import Color, Spacing, SpatialDims
+from skriesz.storage import Storable
+
+_INPUT_PARAMETERS = """\
+color : {"luminance", "channels"}, default="luminance"
+    Whether colour becomes luminance, or red, green and blue each get their own features.
+keep_contrast : bool, default=False
+    By default each image is standardised, so that gain and offset do not matter. True
+    keeps the gain, for calibrated images such as CT.
+use_surroundings : bool, default=False
+    Whether the filters see the masked pixels around a region of interest, as in
+    radiomics. By default masked pixels have no effect.
+spatial_dims : {2, 3}, default=2
+    2 for images, 3 for volumes.
+spacing : float or sequence of float, optional
+    A pixel's size along each axis, for samples that do not carry their own.
+resolution : float, optional
+    The pixel size, in the units of the spacing, from which scales are counted. By default
+    the coarsest spacing in the training data, which every axis of every scan resolves.
+image_shape : tuple of int, optional
+    The shape of the images that the rows of a 2-D X hold. One entry may be -1.
+n_jobs : int, optional
+    Number of threads, or of workers in another joblib backend. -1 means all cores.
+verbose : int, default=0
+    If positive, show a progress bar."""
+
+_FITTED_ATTRIBUTES = """\
+n_scales_ : int
+    The number of scales in use.
+spacing_ : tuple of float or None
+    The spacing of samples that carry none.
+resolution_ : float or None
+    The pixel size from which scales are counted; None if no spacing is known.
+settings_ : dict
+    The constants that define the features' values, as they were at the time of `fit`."""
+
+
+class ImageEstimator(Storable, BaseEstimator):
+    """An estimator with the input parameters that every estimator of images has.
+
+    They are documented where a subclass's docstring names them in braces, and so are the
+    attributes that every transformer has.
+    """
+
+    def __init__(
+        self,
+        *,
+        color: Color,
+        keep_contrast: bool,
+        use_surroundings: bool,
+        spatial_dims: SpatialDims,
+        spacing: Spacing | None,
+        resolution: float | None,
+        image_shape: tuple[int, ...] | None,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> None:
+        self.color = color
+        self.keep_contrast = keep_contrast
+        self.use_surroundings = use_surroundings
+        self.spatial_dims = spatial_dims
+        self.spacing = spacing
+        self.resolution = resolution
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__doc__:
+            text = inspect.cleandoc(cls.__doc__).replace("{input_parameters}", _INPUT_PARAMETERS)
+            cls.__doc__ = text.replace("{fitted_attributes}", _FITTED_ATTRIBUTES)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = self.image_shape is not None
+        tags.input_tags.three_d_array = True
+        return tags

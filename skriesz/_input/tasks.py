@@ -1,0 +1,46 @@
+"""Cutting the entries of X into tasks for joblib."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skriesz._input.entries import Entries
+from skriesz._input.scans import Scan
+from skriesz._input.views import source_of
+
+# Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
+_TASK_PIXELS = (2**18, 2**21)
+_TASKS_WANTED = 16
+# Bounds the features that a task of tiny images holds.
+_TASK_SAMPLES = 512
+# What a file is taken to hold, since its size is not known until a worker opens it.
+_FILE_PIXELS = 2**16
+
+
+class Task(NamedTuple):
+    """Consecutive entries, and the position of the first in X."""
+
+    entries: Entries
+    start: int = 0
+
+
+def as_tasks(entries: Entries) -> Iterator[Task]:
+    """Cut into runs of about equal work, in a way that does not depend on `n_jobs`."""
+    if isinstance(entries, np.ndarray):
+        sizes = np.full(len(entries), max(entries[0].size, 1))
+    else:
+        sizes = np.array([_likely_size(source_of(entry)) for entry in entries])
+    ends = np.cumsum(sizes)
+    work = min(max(int(ends[-1]) // _TASKS_WANTED, _TASK_PIXELS[0]), _TASK_PIXELS[1])
+    first = 0
+    while first < len(entries):
+        last = int(np.searchsorted(ends, ends[first] - sizes[first] + work)) + 1
+        last = min(last, first + _TASK_SAMPLES)
+        yield Task(entries[first:last], first)
+        first = last
+
+
+def _likely_size(entry: Any) -> int:
+    image = entry.image if isinstance(entry, Scan) else entry
+    return max(image.size, 1) if isinstance(image, np.ndarray) else _FILE_PIXELS

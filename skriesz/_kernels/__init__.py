@@ -1,0 +1,1 @@
+"""Compiled loops, from arrays to arrays. The modules that call them hold the mathematics."""

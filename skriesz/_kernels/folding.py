@@ -1,0 +1,74 @@
+"""Filtering a spectrum by Riesz wavelets while folding it onto a coarser grid."""
+
+import numpy as np
+
+from skriesz._kernels.compile import inlined, kernel
+
+
+@inlined
+def _power(base: float, exponent: int) -> float:
+    result = 1.0
+    for _ in range(exponent):
+        result *= base
+    return result
+
+
+@kernel
+def filter_and_fold(
+    spectra: np.ndarray,
+    axis0: np.ndarray,
+    axis1: np.ndarray,
+    axis2: np.ndarray,
+    radial: np.ndarray,
+    exponents: np.ndarray,
+    factors: np.ndarray,
+    width: int,
+    folded: np.ndarray,
+) -> None:
+    """Add each frequency's filtered value to its alias. Complex numbers are pairs of reals."""
+    last0, last1, last2 = len(axis0) // 2, len(axis1) // 2, len(axis2) // 2
+    size0, size1 = spectra.shape[1:3]
+    grid0, grid1 = folded.shape[2:4]
+    n_components, half = len(factors), width // 2
+    is_odd = (exponents[0, 0] + exponents[0, 1] + exponents[0, 2]) % 2 == 1
+    row = np.zeros(2 * half + 2, radial.dtype)
+    powers2 = np.zeros((n_components, 2 * half + 2), radial.dtype)
+    powers1 = np.empty((len(axis1), n_components), radial.dtype)
+    powers0 = np.empty(n_components, radial.dtype)
+    for i1 in range(len(axis1)):
+        for c in range(n_components):
+            powers1[i1, c] = factors[c] * _power(axis1[i1], exponents[c, 1])
+
+    # Each run of columns k = origin + q lands on the columns q of the half spectrum.
+    for origin in range(-((last2 + half) // width) * width, last2 + 1, width):
+        first, stop = max(0, -last2 - origin), min(half, last2 - origin) + 1
+        start, count = np.uintp(2 * first), np.uintp(2 * (stop - first))
+        for c in range(n_components):
+            for q in range(stop - first):
+                power = _power(axis2[last2 + origin + first + q], exponents[c, 2])
+                powers2[c, 2 * q] = powers2[c, 2 * q + 1] = power
+        # Negative columns are not stored: they are conjugates of the opposite frequencies.
+        sign = -1 if origin < 0 else 1
+        for image in range(len(spectra)):
+            for i0 in range(len(axis0)):
+                for c in range(n_components):
+                    powers0[c] = _power(axis0[i0], exponents[c, 0])
+                source0, target0 = sign * (i0 - last0) % size0, (i0 - last0) % grid0
+                r0 = i0 if len(radial) == len(axis0) else abs(i0 - last0)
+                for i1 in range(len(axis1)):
+                    source1, target1 = sign * (i1 - last1) % size1, (i1 - last1) % grid1
+                    r1 = i1 if radial.shape[1] == len(axis1) else abs(i1 - last1)
+                    for q in range(stop - first):
+                        k = np.uintp(sign * (origin + first + q))
+                        gain = radial[np.uintp(r0), np.uintp(r1), k]
+                        re = gain * spectra[image, source0, source1, k + k]
+                        im = gain * spectra[image, source0, source1, k + k + np.uintp(1)]
+                        im = -im if origin < 0 else im
+                        row[2 * q] = im if is_odd else re
+                        row[2 * q + 1] = -re if is_odd else im
+                    for c in range(n_components):
+                        factor = powers0[c] * powers1[i1, c]
+                        for p in range(count):
+                            folded[image, c, target0, target1, start + p] += (
+                                factor * powers2[c, p] * row[p]
+                            )

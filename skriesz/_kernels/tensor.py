@@ -1,0 +1,121 @@
+"""Structure tensors, their eigenvectors, and Riesz components in those axes."""
+
+from typing import Any
+
+import numpy as np
+
+from skriesz._kernels.compile import inlined, kernel
+from skriesz._kernels.lanes import (
+    WIDTH,
+    absolute,
+    copysign,
+    fetch,
+    full,
+    load,
+    maximum,
+    scratch,
+    sqrt,
+    store,
+    where_greater,
+)
+
+_JACOBI_SWEEPS = 4
+
+
+@kernel
+def outer_products(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
+    products = np.empty_like(hessians)
+    for volume in range(len(gradients)):
+        g, h, out = gradients[volume], hessians[volume], products[volume]
+        # Any unit will do, so choose one in which the products' squares stay in range.
+        size = np.float32(1e-20)
+        for value in g.ravel():
+            size += abs(value)
+        unit = np.float32(g.size / size)
+        mixed = np.float32(unit / np.sqrt(2))  # Mixed components carry a factor of √2.
+        for p in range(g.shape[1]):
+            x, y, z = unit * g[2, p], unit * g[1, p], unit * g[0, p]
+            xx, yy, zz = unit * h[5, p], unit * h[2, p], unit * h[0, p]
+            xy, xz, yz = mixed * h[4, p], mixed * h[3, p], mixed * h[1, p]
+            out[0, p] = x * x + xx * xx + xy * xy + xz * xz
+            out[1, p] = x * y + xx * xy + xy * yy + xz * yz
+            out[2, p] = x * z + xx * xz + xy * yz + xz * zz
+            out[3, p] = y * y + xy * xy + yy * yy + yz * yz
+            out[4, p] = y * z + xy * xz + yy * yz + yz * zz
+            out[5, p] = z * z + xz * xz + yz * yz + zz * zz
+    return products
+
+
+@inlined
+def _rotate_rows(rows: np.ndarray, p: int, q: int, cosine: Any, sine: Any) -> None:
+    a, b = load(rows, p), load(rows, q)
+    store(rows, p, cosine * a - sine * b)
+    store(rows, q, sine * a + cosine * b)
+
+
+@inlined
+def _order_rows(rows: np.ndarray, p: int, q: int, key_p: Any, key_q: Any) -> None:
+    a, b = load(rows, p), load(rows, q)
+    store(rows, p, where_greater(key_p, key_q, b, a))
+    store(rows, q, where_greater(key_p, key_q, a, b))
+
+
+@inlined
+def _eigenvectors(tensor: np.ndarray, axes: np.ndarray) -> None:
+    """Jacobi's method; row 3i + d of `axes` becomes entry d of the i-th smallest eigenvector."""
+    for row in range(9):
+        store(axes, row, full(row % 4 == 0))
+    diagonal, across = (0, 3, 5), (4, 2, 1)  # across[r] couples the two axes other than r.
+    for step in range(3 * _JACOBI_SWEEPS):
+        p, q = step % 3, (step + 1) % 3
+        pp, qq = load(tensor, diagonal[p]), load(tensor, diagonal[q])
+        pq = load(tensor, across[3 - p - q])
+        pq = where_greater(absolute(pq), 1e-8 * (pp + qq), pq, 0)  # Stops short of subnormals.
+        gap = 0.5 * (qq - pp)
+        tangent = pq / copysign(
+            maximum(absolute(gap) + sqrt(gap * gap + pq * pq), absolute(pq) + 1e-30), gap
+        )
+        cosine = 1 / sqrt(1 + tangent * tangent)
+        store(tensor, diagonal[p], pp - tangent * pq)
+        store(tensor, diagonal[q], qq + tangent * pq)
+        store(tensor, across[3 - p - q], full(0))
+        _rotate_rows(tensor, across[q], across[p], cosine, tangent * cosine)
+        for d in range(3):
+            _rotate_rows(axes, 3 * p + d, 3 * q + d, cosine, tangent * cosine)
+    for p in (0, 1, 0):
+        low, high = load(tensor, diagonal[p]), load(tensor, diagonal[p + 1])
+        _order_rows(tensor, diagonal[p], diagonal[p + 1], low, high)
+        for d in range(3):
+            _order_rows(axes, 3 * p + d, 3 * p + 3 + d, low, high)
+
+
+@kernel
+def align_and_pool(
+    responses: np.ndarray,
+    tensors: np.ndarray,
+    pooling: np.ndarray,
+    scaling: np.ndarray,
+    steps: np.ndarray,
+    energies: np.ndarray,
+) -> None:
+    n_components = len(responses)
+    entries, totals = scratch(n_components + len(steps)), scratch(n_components)
+    tensor, axes, share = scratch(6), scratch(9), scratch(1)
+    for start in range(0, responses.shape[1], WIDTH):
+        fetch(share, pooling, start)
+        fetch(tensor, tensors, start)
+        fetch(entries, responses, start)
+        _eigenvectors(tensor, axes)
+        for c in range(n_components):
+            store(entries, c, load(entries, c) / scaling[c])
+        for step in range(len(steps)):
+            total = full(0)
+            for d in range(3):
+                total += load(axes, 3 * steps[step, 0] + d) * load(entries, steps[step, 1 + d])
+            store(entries, n_components + step, total)
+        for c in range(n_components):
+            aligned = absolute(load(entries, len(steps) + c))
+            store(totals, c, load(totals, c) + aligned * load(share, 0))
+    for c in range(n_components):
+        for lane in range(WIDTH):
+            energies[c] += scaling[c] * totals[c, lane]

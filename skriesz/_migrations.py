@@ -1,0 +1,61 @@
+"""Bringing the state of objects that earlier releases saved up to the present format.
+
+Every value here is a literal: it is what that release did, whatever the defaults are today.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from skriesz._utils.fitted import parameter_record
+
+State = dict[str, Any]
+
+_SAMPLING_1 = {
+    "stride": 2.0,
+    "fewest_points": 2**10,
+    "most_points": 2**20,
+    "edge_sigma": 2.0,
+    "edge_power": 8,
+}
+# By class, the constants that defined the features of format 1.
+_SETTINGS_1: dict[str, State] = {
+    "ImageTransformer": {"surroundings": 1.0},
+    "RieszFilterbank": {**_SAMPLING_1, "angles_per_period": 8, "tensor_stride": 1.5},
+    "SteeredSignatureLearner": {**_SAMPLING_1, "angles_per_period": 8, "length_floor": 1e-3},
+    "RieszCovariance": {
+        **_SAMPLING_1,
+        "highest_aligned": 3,
+        "highest_across": 2,
+        "energy_floor": 1e-3,
+        "ridge": 0.01,
+        "energy_weight": 0.4,
+        "mean_weight": 3.0,
+        "scale_decay": 2**-0.3,
+        "tile_pixels": 2**18,
+        "tile_margin": 0.5,
+        "faintest_window": 1 / 30,
+    },
+    "CurveletTransformer": {"band_density": 1.0, "directions_per_wedge": 8, "probe_width": 6},
+    "KDEFeatures": {"density_floor": 1e-5, "fine_bins": 5},
+}
+
+
+def _from_format_1(kinds: set[str], state: State) -> None:
+    if "_parameters_at_fit" in state:
+        state["_parameters_at_fit"] = parameter_record(state["_parameters_at_fit"])
+    if "ImageTransformer" in kinds and "resolution_" in state:
+        state["n_scales_"] = int(state["_parameters_at_fit"]["n_scales"])
+        state["settings_"] = {}
+        for kind, settings in _SETTINGS_1.items():
+            state["settings_"] |= settings if kind in kinds else {}
+
+
+# Step k turns format k + 1 into the next, in place.
+_STEPS: list[Callable[[set[str], State], None]] = [_from_format_1]
+FORMAT = len(_STEPS) + 1
+
+
+def migrate(cls: type, state: State, stored_format: int) -> None:
+    """Update the attributes of an instance of `cls`, in place."""
+    for step in _STEPS[stored_format - 1 :]:
+        step({kind.__name__ for kind in cls.__mro__}, state)

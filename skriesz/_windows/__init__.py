@@ -1,0 +1,1 @@
+"""Windows over an image or a volume, and their features."""

@@ -1,0 +1,90 @@
+"""The features of every window: cut out by default, or from shared filtering."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from skriesz._input.samples import Sample
+from skriesz._utils.limits import check_output_size
+from skriesz._utils.parallel import run_tasks
+from skriesz._windows.grid import Windows
+
+# Windows that are cut out are copies, so only this many pixels of them are held at a time.
+_CUT_PIXELS = 2**22
+
+
+class SharesFiltering(ABC):
+    """A transformer that describes overlapping windows faster than by cutting them out."""
+
+    @abstractmethod
+    def shared_window_features(
+        self, sample: Sample, windows: Windows
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which windows it can describe as if they had been cut out, and their features."""
+
+
+def sharing_hook(transformer: object) -> SharesFiltering | None:
+    """`transformer` if it shares filtering, unless a subclass has since changed its features."""
+    for cls in type(transformer).__mro__:
+        if isinstance(transformer, SharesFiltering) and "shared_window_features" in vars(cls):
+            return transformer
+        if "transform" in vars(cls):
+            break
+    return None
+
+
+def map_windows(
+    sample: Sample,
+    windows: Windows,
+    cut_out: Callable[[list[Sample]], np.ndarray],
+    sharing: SharesFiltering | None,
+    summarise: Callable[[np.ndarray], np.ndarray],
+    n_values: int,
+    *,
+    n_jobs: int | None,
+    title: str | None,
+) -> np.ndarray:
+    """`n_values` for every window, block by block; NaN where a window holds none of the region.
+
+    Features come from `sharing` where it can give them, and otherwise from `cut_out`. Each table
+    of them goes through `summarise` at once, so that they are never all in memory.
+    """
+    check_output_size((*windows.counts, n_values), np.float32, "Use a larger stride.")
+    places, boxes, blocks = zip(*windows.blocks(), strict=True)
+    # Only the pixels that a block needs, since a task may travel to another machine.
+    tasks = [(sample.part(box), block) for box, block in zip(boxes, blocks, strict=True)]
+    work = partial(_map_block, cut_out, sharing, summarise, n_values)
+    values = np.empty((*windows.counts, n_values), np.float32)
+    for place, result in zip(places, run_tasks(work, tasks, n_jobs, title), strict=True):
+        values[place] = result
+    return values
+
+
+def _map_block(
+    cut_out: Callable[[list[Sample]], np.ndarray],
+    sharing: SharesFiltering | None,
+    summarise: Callable[[np.ndarray], np.ndarray],
+    n_values: int,
+    task: tuple[Sample, Windows],
+) -> np.ndarray:
+    sample, windows = task
+    values = np.full((math.prod(windows.counts), n_values), np.nan)
+    is_left = np.ones(len(values), bool)
+    if sample.inside is not None:
+        is_left = windows.reduce(np.logical_or, sample.inside[None])[0]
+    if sharing is not None and is_left.any():
+        is_shared, table = sharing.shared_window_features(sample, windows)
+        if is_shared.any():
+            values[is_shared] = summarise(table)
+        is_left &= ~is_shared
+    left = np.flatnonzero(is_left)
+    boxes = list(itertools.compress(windows.boxes(), is_left)) if len(left) else []
+    step = max(_CUT_PIXELS // math.prod(windows.size), 1)
+    for first in range(0, len(left), step):
+        parts = [sample.part(box) for box in boxes[first : first + step]]
+        values[left[first : first + step]] = summarise(cut_out(parts))
+    return values.reshape(*windows.counts, n_values)
