@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from sklearn.utils import Bunch
 
-from skriesz._io.files import FilePath, read_picture
+from skriesz._io import FilePath, read_image
 from skriesz.datasets import load_image_folder, load_outex
 
 # Album numbers of the textures that Contrib_TC_00000 names. The suite was not at hand, so they
@@ -46,7 +46,7 @@ def outex(folder: FilePath | None = None) -> Bunch:
 def kth_tips(folder: FilePath | None = None) -> Bunch:
     """KTH-TIPS: `images` is a list of 810 arrays at their own sizes, in 10 classes."""
     data = load_image_folder(_collection(folder, "KTH_TIPS"))
-    data.paths, data.images = data.images, [read_picture(path).pixels for path in data.images]
+    data.paths, data.images = data.images, [read_image(path).pixels for path in data.images]
     return data
 
 
@@ -135,7 +135,7 @@ def _collection(folder: FilePath | None, name: str) -> Path:
 
 def brodatz_page(folder: FilePath | None, number: int) -> Image.Image:
     path = _collection(folder, "Brodatz") / f"D{number}.gif"
-    pixels = read_picture(path).pixels
+    pixels = read_image(path).pixels
     if pixels.shape[0] < 640 or pixels.shape[1] < 640:
         raise SystemExit(f"{path} has shape {pixels.shape}; the 640×640 scans are needed.")
     return Image.fromarray(pixels).convert("L")

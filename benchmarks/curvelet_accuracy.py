@@ -24,7 +24,7 @@ from skriesz import (
     mean_average_precision,
     retrieval_precision_recall,
 )
-from skriesz._io.files import read_picture
+from skriesz._io import read_image
 from skriesz.plotting import plot_precision_recall
 
 SIZES = range(10, 71, 10)
@@ -50,7 +50,7 @@ MAX_QUERIES = {"outex": 4320, "kth": 810, "brodatz": 1500}
 
 
 def in_memory(images):
-    return [image if np.ndim(image) else read_picture(image).pixels for image in images]
+    return [image if np.ndim(image) else read_image(image).pixels for image in images]
 
 
 def draw(data, size, by_patch, rng):

@@ -1,1 +1,18 @@
 """Image and volume files to arrays, with one reader for each format."""
+
+from skriesz._io.files import read_header, read_image, read_region
+from skriesz._io.formats import may_have_spacing
+from skriesz._io.picture import FilePath, Header, Picture
+from skriesz._io.regions import labels_on_grid, region_mask
+
+__all__ = [
+    "FilePath",
+    "Header",
+    "Picture",
+    "labels_on_grid",
+    "may_have_spacing",
+    "read_header",
+    "read_image",
+    "read_region",
+    "region_mask",
+]

@@ -1,79 +1,83 @@
-"""NIfTI files, in millimetres and in one axis order."""
+"""NIfTI files, through nibabel."""
+
+import math
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from skriesz._io.geometry import placed
+from skriesz._io.picture import Alpha, Picture, Wanted, blank, native
+from skriesz._io.values import whole_labels
 from skriesz._utils.extras import import_extra
 from skriesz._utils.limits import check_size
 
-_MILLIMETRES = {1: 1000.0, 3: 0.001}  # By unit code: metre, micron. Others mean millimetres.
+_MILLIMETRES = {1: 1000.0, 2: 1.0, 3: 0.001}  # By unit code.
 
 
-class NiftiFile:
-    """A file's grid, from its header alone, and its voxels on demand.
+def read(path: str, wanted: Wanted) -> Picture:
+    image = import_extra("nibabel", "nifti").load(path, mmap=False)
+    header, stored, proxy = image.header, image.shape, image.dataobj
+    # The fourth axis is time, and the fifth holds a voxel's components.
+    if len(stored) < 2 or math.prod(stored[3:4] + stored[5:]) != 1:
+        raise ValueError(
+            f"{path} has shape {stored}, which is not one image or volume. Save each volume "
+            "as a file of its own, as nibabel.four_to_three does."
+        )
+    grid = (*stored, 1)[:3]
+    check_size(path, stored[:3])
 
-    Axes are flipped and swapped to run to the right, the front and the top (RAS+), so that a
-    scan, its mask and the rest of a cohort agree however they were stored. Nothing is resampled.
-    """
+    # Without a code the file has no orientation, and nibabel's stand-in would flip an axis.
+    affine = image.affine.copy() if header["sform_code"] or header["qform_code"] else np.eye(4)
+    steps = [math.hypot(*column) for column in affine[:3, :3].T.tolist()]
+    sizes = _voxel_sizes(header["pixdim"][1:4].tolist(), steps, grid, path)
+    if not _agree(sizes, steps, 1e-3):
+        affine[:3, :3] *= np.divide(sizes, steps)
+    if unit := _MILLIMETRES.get(int(header["xyzt_units"]) % 8):
+        affine[:3] *= unit
+        sizes = [size * unit for size in sizes]
 
-    def __init__(self, path: str) -> None:
-        nibabel = import_extra("nibabel", "nifti")
-        self._orientations = nibabel.orientations
-        self._image = nibabel.load(path, mmap=False)
-        header, stored = self._image.header, self._image.shape
-        if len(stored) < 2 or any(length != 1 for length in stored[3:]):
-            raise ValueError(
-                f"{path} has shape {stored}, which is not one image or volume. Save each volume "
-                "as a file of its own, as nibabel.four_to_three does."
-            )
-        check_size(path, stored)
-        self._stored_shape = (*stored, 1)[:3]
+    voxels = blank(stored) if wanted == "header" else proxy.get_unscaled()
+    alpha: Alpha = "yes" if "A" in (voxels.dtype.names or ()) else "no"
+    if voxels.dtype.names:
+        voxels = structured_to_unstructured(voxels)
+    elif wanted != "header" and (proxy.slope, proxy.inter) != (1, 0):
+        voxels = _scaled(voxels, proxy.slope, proxy.inter, wanted)
+    n_channels = voxels.size // math.prod(grid)
+    voxels = native(voxels).reshape((*grid, n_channels) if n_channels > 1 else grid)
+    return placed(voxels, affine, path, wanted, sizes=sizes, alpha=alpha, unit=unit)
 
-        # Without a code the file has no orientation, and nibabel's stand-in would flip an axis.
-        is_placed = header["sform_code"] or header["qform_code"]
-        affine = self._image.affine.copy() if is_placed else np.eye(4)
-        steps = np.linalg.norm(affine[:3, :3], axis=0)
-        sizes = _voxel_sizes(header["pixdim"][1:4], steps, self._stored_shape, path)
-        affine[:3, :3] *= sizes / steps
-        affine[:3] *= _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0)
 
-        self._turn = self._orientations.io_orientation(affine)
-        self.reoriented = self._turn.tolist() != [[0, 1], [1, 1], [2, 1]]
-        self.affine = affine @ self._orientations.inv_ornt_aff(self._turn, self._stored_shape)
-        axes = [
-            # Six digits are all that the header holds, and equal spacings should compare equal.
-            (self._stored_shape[axis], float(f"{np.linalg.norm(affine[:3, axis]):.6g}"))
-            for axis in np.argsort(self._turn[:, 0])
-            if axis < 2 or self._stored_shape[2] > 1  # A single slice is a 2-D image.
-        ]
-        self.shape, self.spacing = zip(*axes, strict=True)
-
-    def read(self) -> np.ndarray:
-        """The voxels: in their stored type, or in the smallest float that holds their scaling."""
-        proxy = self._image.dataobj
-        voxels = proxy.get_unscaled().reshape(self._stored_shape)
-        voxels = self._orientations.apply_orientation(voxels, self._turn).reshape(self.shape)
-        if voxels.dtype.names:
-            return structured_to_unstructured(voxels)[..., :3]
-        if (proxy.slope, proxy.inter) != (1, 0):
-            keeps_steps = abs(proxy.inter) < 2**20 * abs(proxy.slope)
-            voxels = voxels.astype(np.promote_types(voxels.dtype, "f4" if keeps_steps else "f8"))
-            voxels *= proxy.slope
-            voxels += proxy.inter
-        return voxels
+def _scaled(stored: np.ndarray, slope: float, intercept: float, wanted: Wanted) -> np.ndarray:
+    """The values, in the smallest float that holds their steps."""
+    is_coarse = wanted == "image" and abs(intercept) < 2**20 * abs(slope)
+    voxels = stored.astype(np.promote_types(stored.dtype, "f4" if is_coarse else "f8"))
+    voxels *= slope
+    voxels += intercept
+    step = abs(slope) if stored.dtype.kind in "iu" else 0
+    return whole_labels(voxels, step) if wanted == "region" else voxels
 
 
 def _voxel_sizes(
-    declared: np.ndarray, steps: np.ndarray, shape: tuple[int, ...], path: str
-) -> np.ndarray:
+    declared: list[float], steps: list[float], grid: tuple[int, ...], path: str
+) -> list[float]:
     """Reconcile the header's voxel sizes with its affine's. Writers leave either at 1."""
-    declared = np.where(np.array(shape) > 1, declared, steps)
-    if np.isfinite([declared, steps]).all() and np.min([declared, steps]) > 0:
-        if np.allclose(declared, steps, rtol=1e-3, atol=0) or np.allclose(steps, 1):
+    is_unset = _agree(
+        [size if n > 1 else 1 for size, n in zip(declared, grid, strict=True)], [1] * 3
+    )
+    declared = [
+        size if n > 1 else step for size, step, n in zip(declared, steps, grid, strict=True)
+    ]
+    if all(0 < size < math.inf for size in declared + steps):
+        if _agree(declared, steps, 1e-3) or _agree(steps, [1] * 3):
             return declared
-        if np.allclose(declared[np.array(shape) > 1], 1):
+        if is_unset:
             return steps
     raise ValueError(
-        f"{path} has no clear spacing: {declared} by its pixdim and {steps} by its affine. "
-        "Correct the header, or pass skriesz.Scan(array, spacing=...)."
+        f"{path} has no clear spacing: {np.round(declared, 6)} by its pixdim and "
+        f"{np.round(steps, 6)} by its affine. Correct the header, or pass "
+        "skriesz.Scan(array, spacing=...)."
     )
+
+
+def _agree(some: list[float], others: list[float], tolerance: float = 1e-5) -> bool:
+    return all(abs(a - b) <= tolerance * b for a, b in zip(some, others, strict=True))

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from sklearn.utils import Bunch
 
-from skriesz._io.files import FilePath, read_picture
+from skriesz._io import FilePath, read_image
 from skriesz.datasets._folder import check_folder, visible_entries
 
 _WANTED = "an unpacked Outex suite: the folder that holds images/ and 000/"
@@ -60,7 +60,7 @@ def load_outex(path: FilePath, problem: int | str = 0) -> Bunch:
     position = {name: index for index, name in enumerate(names)}
     paths = _find_images(image_folder, names)
     suite = Bunch(
-        images=_stack([read_picture(file).pixels for file in paths]),
+        images=_stack([_pixels(file) for file in paths]),
         target=np.searchsorted(list(classes), [labels[name] for name in names]),
         target_names=np.array(list(classes.values())),
         paths=np.array([str(file) for file in paths]),
@@ -164,6 +164,13 @@ def _find_images(folder: Path, names: list[str]) -> list[Path]:
             raise ValueError(f"{name} could be {files[0]} or {files[1]}. Keep one of them.")
         paths.append(files[0])
     return paths
+
+
+def _pixels(file: Path) -> np.ndarray:
+    picture = read_image(file)
+    if picture.alpha == "no":
+        return picture.pixels
+    return picture.pixels[..., 0] if picture.pixels.shape[-1] == 2 else picture.pixels[..., :-1]
 
 
 def _stack(images: list[np.ndarray]) -> np.ndarray:

@@ -1,0 +1,254 @@
+"""DICOM files, and folders that hold one series, through SimpleITK."""
+
+import mmap
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skriesz._io.geometry import placed, rounded, stack_slices
+from skriesz._io.itk import LPS_TO_RAS, affine_of, array_of, file_reader
+from skriesz._io.picture import Picture, Wanted, blank
+from skriesz._utils.limits import check_size
+
+START_LENGTH = 1024
+"""The bytes at the start of a file that say what kind of object it holds."""
+
+_SERIES, _POSITION, _ORIENTATION = "0020|000e", "0020|0032", "0020|0037"
+_PIXEL_SPACINGS = ("0028|0030", "0018|1164")
+_FRAME_TIMES = ("0018|1063", "0018|1065")
+_STORAGE = b"1.2.840.10008.5.1.4.1.1."
+_DICOMDIR = b"1.2.840.10008.1.3.10"
+_DOSE = "481.2."
+_NO_IMAGE = "a DICOM object that holds no image. Pass the images' file or folder"
+# By the start of the storage class: what the object is, and what to do.
+_NOT_IMAGES = {
+    "481.3.": "an RTSTRUCT, which holds contours. Convert it to a NIfTI or NRRD mask with "
+    "dcmrtstruct2nii, plastimatch or 3D Slicer",
+    **dict.fromkeys(
+        ("66.4.", "66.7."),
+        "a DICOM-SEG. Convert it to a NIfTI or NRRD mask with dcmqi's segimage2itkimage or "
+        "3D Slicer",
+    ),
+    "77.1.6.": "a whole slide in tiles. Read a part of it with OpenSlide, and pass the array",
+    **dict.fromkeys(("4.2.", "9.", "11.", "66.", "88.", "104.", "DICOMDIR"), _NO_IMAGE),
+    **dict.fromkeys((f"481.{number}." for number in range(4, 23)), _NO_IMAGE),
+}
+
+
+def has_signature(start: bytes) -> bool:
+    # Old files have no preamble, and begin with the elements of group 2 or 8.
+    return start[128:132] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and _STORAGE in start)
+
+
+def read(path: str, wanted: Wanted) -> Picture:
+    if not os.path.isdir(path):
+        return _read_file(path, path, wanted)
+    entries = sorted(entry.path for entry in os.scandir(path) if _may_be_dicom(entry))
+    starts = {file: _start(file) for file in entries}
+    found = [f for f, start in starts.items() if has_signature(start) or f.lower().endswith(".dcm")]
+    if not found:
+        raise IsADirectoryError(
+            f"{path} is a folder with no DICOM files of its own. Pass the folder of one series, "
+            "or list its images with skriesz.datasets.load_image_folder."
+        )
+    files = [file for file in found if _is_slice(starts[file])] or found[:1]
+    return _read_series(files, path, wanted) if files[1:] else _read_file(files[0], path, wanted)
+
+
+def samples_among(files: list[str], folder: str) -> list[str]:
+    """Of a folder's DICOM files, those that are images of their own, or the folder if a series."""
+    files = [file for file in files if _is_slice(_start(file))]
+    if len(files) < 2:
+        return files
+    series = []
+    for file in files:
+        reader = file_reader(file, "GDCMImageIO")
+        try:
+            reader.ReadImageInformation()
+        except RuntimeError as error:
+            raise ValueError(f"{file} cannot be read as DICOM. Replace or remove it.") from error
+        is_slice = reader.GetSize()[2] == 1 and _tag(reader, _POSITION)
+        series.append(_tag(reader, _SERIES) if is_slice else file)
+    if len(set(series)) == len(files):
+        return files
+    if len(set(series)) > 1:
+        raise _several_series(folder)
+    return [folder]
+
+
+def _may_be_dicom(entry: os.DirEntry[str]) -> bool:
+    return (
+        entry.is_file()
+        and not entry.name.startswith(".")
+        and not entry.name.endswith(("~", ".bak"))
+    )
+
+
+def _start(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as stream:
+        return stream.read(START_LENGTH)
+
+
+def _storage_class(start: bytes) -> str:
+    """The end of the class's UID. ITK cannot open objects without pixels, to say what they are."""
+    rest = start.partition(_STORAGE)[2]
+    number = rest[: len(rest) - len(rest.lstrip(b"0123456789."))]
+    return "DICOMDIR" if _DICOMDIR in start else number.decode() + "."
+
+
+def _is_slice(start: bytes) -> bool:
+    """False for what is exported beside a series: contours, doses, plans and reports."""
+    kind = _storage_class(start)
+    return kind == "77.1.6." or not kind.startswith((_DOSE, *_NOT_IMAGES))
+
+
+def _several_series(folder: str) -> ValueError:
+    return ValueError(
+        f"{folder} holds several DICOM series, or images that form no volume. Put each series in "
+        "a folder of its own, or pass single files."
+    )
+
+
+def _tag(reader: Any, key: str) -> str:
+    return reader.GetMetaData(key).strip(" \0") if reader.HasMetaDataKey(key) else ""
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split("\\") if number]
+
+
+def _opened(file: str, name: str, wanted: Wanted) -> Any:
+    """A reader that has the file's header, unless ITK would give wrong values for it."""
+    start = _start(file)
+    kind = _storage_class(start)
+    for prefix, explanation in _NOT_IMAGES.items():
+        if kind.startswith(prefix):
+            raise ValueError(f"{name} is {explanation}.")
+    reader = file_reader(file, "GDCMImageIO")
+    reader.ReadImageInformation()
+    colours, n_bits = _tag(reader, "0028|0004"), int(_tag(reader, "0028|0100") or 0)
+    if wanted == "region" and colours in ("MONOCHROME1", "PALETTE COLOR"):
+        raise ValueError(
+            f"{name} is in {colours}, whose stored values SimpleITK does not give. Save the "
+            "region as NIfTI or NRRD."
+        )
+    is_rle, is_big_endian = (b"1.2.840.10008.1.2" + end in start for end in (b".5", b".2"))
+    if (is_rle and colours == "RGB" and n_bits > 8) or (is_big_endian and n_bits > 16):
+        raise ValueError(
+            f"{name} has {n_bits}-bit samples in an encoding that SimpleITK reads wrongly. Read "
+            "it with pydicom, and pass the array."
+        )
+    if "MOSAIC" in _tag(reader, "0008|0008"):
+        raise ValueError(f"{name} is a mosaic of slices. Convert it to NIfTI with dcm2niix.")
+    return reader
+
+
+def _affine(reader: Any) -> tuple[np.ndarray, bool]:
+    """The affine, and whether the file has a spacing. ITK heeds these tags only in some classes."""
+    affine = affine_of(reader)
+    sizes = np.array(reader.GetSpacing())
+    declared = next(filter(None, (_numbers(_tag(reader, key)) for key in _PIXEL_SPACINGS)), [0])
+    has_spacing = bool((sizes[:2] != 1).any())
+    if not has_spacing and min(declared) > 0:
+        affine[:3, :2] *= declared[::-1]
+        sizes[:2], has_spacing = declared[::-1], True
+    if (cosines := _numbers(_tag(reader, _ORIENTATION))) and _tag(reader, _POSITION):
+        axes = np.array([cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])])
+        if not np.allclose(
+            affine[:3, :2], LPS_TO_RAS[:3, :3] @ axes.T[:, :2] * sizes[:2], atol=1e-3
+        ):
+            affine[:3, :3] = LPS_TO_RAS[:3, :3] @ axes.T * sizes
+        affine[:, 3] = LPS_TO_RAS @ [*_numbers(_tag(reader, _POSITION)), 1]
+    return affine, has_spacing
+
+
+def _read_file(file: str, name: str, wanted: Wanted) -> Picture:
+    reader = _opened(file, name, wanted)
+    size = reader.GetSize()
+    check_size(name, size[1::-1] if size[2] == 1 else size[::-1])
+    affine, has_spacing = _affine(reader)
+    order, is_placed = None, bool(_tag(reader, _POSITION))
+    if size[2] > 1:
+        if any(_tag(reader, key) for key in _FRAME_TIMES):
+            raise ValueError(
+                f"{name} is a film of {size[2]} time points. Pass one frame as an array, such as "
+                "SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))[0]."
+            )
+        if (positions := _frame_positions(file, reader, affine, name)) is not None:
+            order, affine = stack_slices(positions, affine, name)
+        is_placed = order is not None or _tag(reader, "0054|0081") == str(size[2])
+    voxels = blank(size[::-1]) if wanted == "header" else array_of(reader.Execute())
+    if order is not None and (np.diff(order) != 1).any() and wanted != "header":
+        voxels = voxels[order]
+    raster = affine[:, [1, 0, 2, 3]]
+    if not is_placed and size[2] > 1:
+        return Picture(voxels, None)
+    if not is_placed:  # As a radiograph is: it stays upright.
+        spacing = rounded(np.linalg.norm(raster[:3, :2], axis=0)) if has_spacing else None
+        return Picture(voxels[0], 2, spacing=spacing, affine=raster, unit=1)
+    picture = placed(voxels.swapaxes(0, 2), affine, name, wanted, unit=1, has_one_order=False)
+    return replace(
+        picture,
+        spacing=picture.spacing if has_spacing or order is not None else None,
+        raster_affine=raster if size[2] == 1 else None,
+    )
+
+
+def _frame_positions(file: str, reader: Any, affine: np.ndarray, name: str) -> np.ndarray | None:
+    """Where a file's frames lie. ITK takes them to be even, and hides the tags of each."""
+    n_frames = reader.GetSize()[2]
+    if offsets := _numbers(_tag(reader, "3004|000c")):
+        normal = np.cross(affine[:3, 0], affine[:3, 1])
+        steps = np.subtract(offsets, offsets[0])
+        return affine[:3, 3] + np.outer(steps, normal / np.linalg.norm(normal))
+    with open(file, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        header = data[: data.find(b"\xe0\x7f\x10\0", max(0, data.find(b"\0\x52\x30\x92")))]
+    frames = header.partition(b"\0\x52\x30\x92")[2]  # The sequence with an item for each frame.
+    for tag in b"\x20\0\x37\0", b"\x28\0\x52\x10", b"\x28\0\x53\x10":
+        found = _decimals(frames, tag)
+        if found and np.ptp(found[:: max(1, len(found) // n_frames)], axis=0).max() > 1e-4:
+            raise ValueError(
+                f"{name} has frames that differ in their orientation or rescaling. Convert it to "
+                "NIfTI with dcm2niix."
+            )
+    if len(positions := _decimals(frames, b"\x20\0\x32\0")) < n_frames:
+        return None
+    # Some scanners repeat each frame's tags in a private sequence.
+    return np.array(positions[:: len(positions) // n_frames][:n_frames]) * [-1, -1, 1]
+
+
+def _decimals(data: bytes, tag: bytes) -> list[list[float]]:
+    """The numbers of each decimal element with this tag, in either little-endian encoding."""
+    found = []
+    for rest in data.split(tag)[1:]:
+        length = int.from_bytes(rest[2:4] if rest[:2] == b"DS" else rest[:4], "little")
+        if 0 < length < 256:
+            found.append(_numbers(rest[4 : 4 + length].decode().strip(" \0")))
+    return found
+
+
+def _read_series(files: list[str], name: str, wanted: Wanted) -> Picture:
+    """Slice by slice: ITK's series reader casts all to the first one's type, and hides gaps."""
+    reader = _opened(files[0], name, wanted)
+    size, series, (affine, has_spacing) = reader.GetSize(), _tag(reader, _SERIES), _affine(reader)
+    check_size(name, (len(files), *size[1::-1]))
+    slices, positions, planes = [], [], []
+    for file in files:
+        reader.SetFileName(file)
+        if wanted == "header":
+            reader.ReadImageInformation()
+        else:
+            slices.append(array_of(reader.Execute())[0])
+        positions.append(_numbers(_tag(reader, _POSITION)))
+        planes.append([*_numbers(_tag(reader, _ORIENTATION)), *reader.GetSpacing()[:2]])
+        is_alike = (_tag(reader, _SERIES), reader.GetSize()) == (series, (*size[:2], 1))
+        if not is_alike or (len(positions[-1]), len(planes[-1])) != (3, 8):
+            raise _several_series(name)
+    if np.ptp(planes, axis=0).max() > 1e-3:
+        raise _several_series(name)
+    order, affine = stack_slices(np.array(positions) * [-1, -1, 1], affine, name)
+    voxels = np.stack([slices[i] for i in order]) if slices else blank((len(files), *size[1::-1]))
+    picture = placed(voxels.swapaxes(0, 2), affine, name, wanted, unit=1, has_one_order=False)
+    return picture if has_spacing else replace(picture, spacing=None)

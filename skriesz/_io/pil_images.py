@@ -1,0 +1,59 @@
+"""A user's own PIL image, which keeps its pixels, its mode and its page."""
+
+import io
+import threading
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+
+from skriesz._io import pillow, tiff
+from skriesz._io.picture import Picture, Wanted
+from skriesz._utils.limits import check_size
+
+# Images read from their streams lazily, and one may stand in X many times.
+_STREAMS = threading.Lock()
+
+
+def read(image: Any, name: str, wanted: Wanted) -> Picture:
+    check_size(name, image.size[::-1])
+    with _STREAMS:
+        may_hold_more = image.format in ("TIFF", "PPM", "SGI", *pillow.DECODERS)
+        data = _file_of(image) if may_hold_more else b""
+        fresh = type(image)(io.BytesIO(data)) if data else image
+        is_deep = pillow.is_cut(fresh)
+        if data and image.format in ("JPEG2000", "AVIF") and image.mode[0] != "I":
+            is_deep = getattr(imagecodecs, pillow.DECODERS[image.format])(data).itemsize > 1
+        if is_deep:
+            raise ValueError(
+                f"{name} has more than 8 bits a sample, which a PIL image cuts to 8. Pass the "
+                "file's path instead of the PIL image."
+            )
+        # Pillow shows one page and changes some samples, so only edits are taken from it.
+        is_tiff = data and image.format == "TIFF"
+        if is_tiff and (fresh.is_animated or image.tile or fresh.tobytes() == image.tobytes()):
+            picture = tiff.read(name, wanted, io.BytesIO(data))
+            return Picture(picture.pixels, picture.spatial_dims, picture.alpha)
+        if image.format == "TIFF" and tiff.is_misread_by_pillow(getattr(fresh, "tag_v2", {})):
+            raise ValueError(f"{name} has samples that Pillow changes. Pass its path or an array.")
+        return pillow.picture_of(image, name, wanted)
+
+
+def _file_of(image: Any) -> bytes:
+    """The bytes that `image` was opened from, if they can still be had."""
+    stream, path = getattr(image, "fp", None), getattr(image, "filename", "")
+    if (stream is None or stream.closed) and path and Path(path).is_file():
+        return Path(path).read_bytes()
+    if stream is None and image.format == "TIFF" and getattr(image, "is_animated", False):
+        page, pixels = image.tell(), image.copy()
+        image.seek(0 if page else 1)  # Turning a page gives a loaded stack its stream back.
+        image.seek(page)
+        stream = image.fp
+        image.paste(pixels)
+    if stream is None or stream.closed:
+        return b""
+    position = stream.tell()
+    stream.seek(0)
+    data = stream.read()
+    stream.seek(position)
+    return data

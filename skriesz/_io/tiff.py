@@ -1,0 +1,137 @@
+"""TIFF and its kin (OME, ImageJ, LSM, whole slides), through tifffile."""
+
+import math
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+from PIL import Image
+from tifffile import PHOTOMETRIC
+
+from skriesz._io import values
+from skriesz._io.calibration import calibration
+from skriesz._io.picture import Alpha, Picture, Wanted, blank, check_array_size, native
+from skriesz._utils.limits import check_size
+
+_THUMBNAIL_OR_MASK = 0b101
+_SLIDE_EXTRAS = {"thumbnail", "label", "macro", "overview", "map"}
+_JPEG = (6, 7, 33007, 34892)
+_PILLOW_MODES = {
+    PHOTOMETRIC.SEPARATED: "CMYK",
+    PHOTOMETRIC.YCBCR: "YCbCr",
+    PHOTOMETRIC.CIELAB: "LAB",
+}
+_PASS_ONE = "Save one as a file, or pass it as an array: tifffile.imread(path, series=0)"
+
+
+def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
+    with tifffile.TiffFile(stream or name) as file:
+        series = _only_series(file, name)
+        page = series.keyframe
+        found = zip(series.axes, series.shape, strict=True)
+        kept = [(axis, n) for axis, n in found if n > 1 or axis in "YX"]
+        axes, shape = "".join(axis for axis, _ in kept), [n for _, n in kept]
+        axes = axes.replace("I", "Z") if series.kind == "imagej" and "Z" not in axes else axes
+        if others := [axis for axis in axes if axis not in "ZYXCESQI"]:
+            raise ValueError(
+                f"{name} holds several time points, positions or views, along {others[0]} of its "
+                f"axes {axes} {tuple(shape)}. {_PASS_ONE}, indexed along that axis."
+            )
+        is_named = "Q" not in axes and "I" not in axes
+        order = [axes.index(axis) for axis in "IZYXCES" if axis in axes]
+        grid = [shape[index] for index in order if axes[index] in "IZYX"]
+        check_size(name, grid) if "Q" not in axes else check_array_size(name, shape)
+        pixels = blank(shape) if wanted == "header" else series.asarray(maxworkers=1)
+        pixels = native(pixels).reshape(shape)
+        orientation = page.tags.valueof(274, 1)
+        spacing = calibration(file, len(grid), orientation > 4) if is_named else None
+        pixels = values.upright(pixels, orientation, axes.find("Y"), axes.find("X"))
+        if "Q" not in axes:
+            pixels = pixels.transpose(order)
+            axes = "".join(axes[index] for index in order)
+        alpha = _alpha(page) if axes[-1] == "S" and "C" not in axes else "no"
+        if wanted != "header":
+            pixels = _values(pixels, page, axes, name, wanted)
+    if is_named and pixels.ndim > len(grid) + 1:
+        pixels = pixels.reshape(*pixels.shape[: len(grid)], -1)
+    return Picture(pixels, len(grid) if is_named else None, alpha, spacing, spacing is not None)
+
+
+def _only_series(file: Any, name: str) -> Any:
+    found = [s for s in file.series if not s.keyframe.subfiletype & _THUMBNAIL_OR_MASK]
+    found = found or file.series[:1]
+    first = found[0]
+    if first.kind not in ("shaped", "imagej"):
+        found = [s for s in found if s.name.lower() not in _SLIDE_EXTRAS] or found
+    if _lacks_pages(file, first):
+        raise ValueError(f"{name} is truncated, or lacks a file of its set. Copy it again, whole.")
+    # tifffile takes any page of half the size for a level of a pyramid.
+    levels = [level.keyframe for level in first.levels[1:] if first.kind == "generic"]
+    if len(found) == 1 and all(page.is_reduced or page.is_tiled for page in levels):
+        return found[0]
+    if first.kind not in ("shaped", "generic") or any(
+        len(s) > 1 and s.kind == "shaped" for s in found
+    ):
+        raise ValueError(f"{name} holds {len(found)} series or positions. {_PASS_ONE}.")
+    pages = [page.aspage() for page in file.pages]  # They were written one at a time.
+    pages = [page for page in pages if not page.subfiletype & _THUMBNAIL_OR_MASK]
+    if len({page.hash for page in pages}) > 1:
+        raise ValueError(f"{name} has pages that differ, so it is no volume. {_PASS_ONE}.")
+    shape, axes = (len(pages), *pages[0].shape), "I" + pages[0].axes
+    return tifffile.TiffPageSeries(pages, shape, pages[0].dtype, axes)
+
+
+def _lacks_pages(file: Any, series: Any) -> bool:
+    """tifffile only logs this, and gives zeros or the pages that it found."""
+    if series.kind == "ome":
+        return series.dataoffset is None and any(page is None for page in series)
+    if series.kind == "generic" and (file.imagej_metadata or {}).get("images", 1) > len(file.pages):
+        return True
+    if series.kind not in ("generic", "uniform", "shaped"):
+        return False
+    file.filehandle.seek(file.pages.next_page_offset)
+    return any(file.filehandle.read(file.tiff.offsetsize))
+
+
+def _alpha(page: Any) -> Alpha:
+    is_rgba = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4
+    last = page.extrasamples[-1] if page.extrasamples else None
+    # tifffile and GDAL call any fourth band alpha, and OpenCV does not say.
+    if is_rgba and (
+        last is None or (last == 2 and (page.software == "tifffile.py" or page.is_geotiff))
+    ):
+        return "maybe"
+    return "yes" if last else "no"
+
+
+def _values(pixels: np.ndarray, page: Any, axes: str, name: str, wanted: Wanted) -> np.ndarray:
+    kind, n_bits, is_jpeg = page.photometric, page.bitspersample, page.compression in _JPEG
+    if kind > PHOTOMETRIC.MASK and not (is_jpeg and kind == PHOTOMETRIC.YCBCR):
+        mode = _PILLOW_MODES.get(kind)
+        if not mode or (n_bits, axes[-1], pixels.shape[-1]) != (8, "S", Image.getmodebands(mode)):
+            raise ValueError(f"{name} has {n_bits}-bit {kind.name} colour. Convert it to RGB.")
+        flat = Image.frombytes(mode, (math.prod(pixels.shape[:-1]), 1), pixels.tobytes())
+        pixels = np.asarray(flat.convert("RGB")).reshape(*pixels.shape[:-1], 3)
+    if wanted == "region":
+        return values.without_ringing(pixels, axes[-1] == "S", name) if is_jpeg else pixels
+    if kind == PHOTOMETRIC.PALETTE and not ({"C", "S"} & set(axes) or page.parent.is_lsm):
+        palette, indices = page.colormap.T, pixels.view(np.uint8) if n_bits == 1 else pixels
+        if ((palette % 256 == 0) | (palette % 257 == 0)).all():  # 8 bits, stored as 16.
+            palette = (palette >> 8).astype(np.uint8)
+        return values.look_up(
+            indices, palette, np.bincount(indices.ravel(), None, len(palette)) > 0
+        )
+    if kind == PHOTOMETRIC.MINISWHITE and 262 in page.tags:
+        colours = pixels[..., :-1] if axes[-1] == "S" and _alpha(page) == "yes" else pixels
+        colours[...] = values.inverted(colours, n_bits)
+    if n_bits in (1, 2, 4):
+        return pixels * np.uint8(255 // (2**n_bits - 1))
+    is_premultiplied = axes[-1] == "S" and page.extrasamples[-1:] == (1,)
+    return values.without_premultiplication(pixels) if is_premultiplied else pixels
+
+
+def is_misread_by_pillow(tags: Any) -> bool:
+    """Whether Pillow gives a page with these tags the wrong sign, byte order or white."""
+    kind, n_bits = tags.get(339, [1])[0], tags.get(258, [1])[0]
+    is_swapped = kind > 1 and tags.prefix == b"MM" and tags.get(259, 1) > 1
+    return is_swapped or (kind, n_bits) in ((2, 8), (1, 32)) or (tags.get(262) == 0 and n_bits > 8)
