@@ -18,6 +18,10 @@ START_LENGTH = 1024
 _SERIES, _POSITION, _ORIENTATION = "0020|000e", "0020|0032", "0020|0037"
 _PIXEL_SPACINGS = ("0028|0030", "0018|1164")
 _FRAME_TIMES = ("0018|1063", "0018|1065")
+_SHARED_GROUPS, _FRAME_GROUPS, _PIXEL_DATA = b"\0\x52\x29\x92", b"\0\x52\x30\x92", b"\xe0\x7f\x10\0"
+_FRAME_POSITION = b"\x20\0\x32\0"
+# Orientation, pixel spacing, intercept and slope.
+_ALIKE_IN_FRAMES = (b"\x20\0\x37\0", b"\x28\0\x30\0", b"\x28\0\x52\x10", b"\x28\0\x53\x10")
 _STORAGE = b"1.2.840.10008.5.1.4.1.1."
 _DICOMDIR = b"1.2.840.10008.1.3.10"
 _DOSE = "481.2."
@@ -176,8 +180,7 @@ def _read_file(file: str, name: str, wanted: Wanted) -> Picture:
                 f"{name} is a film of {size[2]} time points. Pass one frame as an array, such as "
                 "SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))[0]."
             )
-        if (positions := _frame_positions(file, reader, affine, name)) is not None:
-            order, affine = stack_slices(positions, affine, name)
+        order, affine = _stack_frames(file, reader, affine, name)
         is_placed = order is not None or _tag(reader, "0054|0081") == str(size[2])
     voxels = blank(size[::-1]) if wanted == "header" else array_of(reader.Execute())
     if order is not None and (np.diff(order) != 1).any() and wanted != "header":
@@ -196,27 +199,38 @@ def _read_file(file: str, name: str, wanted: Wanted) -> Picture:
     )
 
 
-def _frame_positions(file: str, reader: Any, affine: np.ndarray, name: str) -> np.ndarray | None:
-    """Where a file's frames lie. ITK takes them to be even, and hides the tags of each."""
+def _stack_frames(
+    file: str, reader: Any, affine: np.ndarray, name: str
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The order of a file's frames, if they have positions, and their affine.
+
+    ITK hides the tags of each frame, and falls back on defaults where they are uneven.
+    """
     n_frames = reader.GetSize()[2]
     if offsets := _numbers(_tag(reader, "3004|000c")):
         normal = np.cross(affine[:3, 0], affine[:3, 1])
-        steps = np.subtract(offsets, offsets[0])
-        return affine[:3, 3] + np.outer(steps, normal / np.linalg.norm(normal))
+        steps = np.outer(np.subtract(offsets, offsets[0]), normal / np.linalg.norm(normal))
+        return stack_slices(affine[:3, 3] + steps, affine, name)
     with open(file, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        header = data[: data.find(b"\xe0\x7f\x10\0", max(0, data.find(b"\0\x52\x30\x92")))]
-    frames = header.partition(b"\0\x52\x30\x92")[2]  # The sequence with an item for each frame.
-    for tag in b"\x20\0\x37\0", b"\x28\0\x52\x10", b"\x28\0\x53\x10":
-        found = _decimals(frames, tag)
+        if (start := data.find(_FRAME_GROUPS)) < 0:
+            return None, affine
+        shared = data.rfind(_SHARED_GROUPS, 0, start)
+        groups = data[start if shared < 0 else shared : data.find(_PIXEL_DATA, start)]
+    cosines, sizes, *rescaling = (_decimals(groups, tag) for tag in _ALIKE_IN_FRAMES)
+    for found in cosines, sizes, *rescaling:
+        # Some scanners repeat each frame's tags in a private sequence.
         if found and np.ptp(found[:: max(1, len(found) // n_frames)], axis=0).max() > 1e-4:
             raise ValueError(
-                f"{name} has frames that differ in their orientation or rescaling. Convert it to "
-                "NIfTI with dcm2niix."
+                f"{name} has frames that differ in their orientation, spacing or rescaling. "
+                "Convert it to NIfTI with dcm2niix."
             )
-    if len(positions := _decimals(frames, b"\x20\0\x32\0")) < n_frames:
-        return None
-    # Some scanners repeat each frame's tags in a private sequence.
-    return np.array(positions[:: len(positions) // n_frames][:n_frames]) * [-1, -1, 1]
+    positions = _decimals(groups.partition(_FRAME_GROUPS)[2], _FRAME_POSITION)
+    if len(positions) < n_frames:
+        return None, affine
+    if cosines and sizes:
+        affine[:3, :2] = LPS_TO_RAS[:3, :3] @ np.reshape(cosines[0], (2, 3)).T * sizes[0][::-1]
+    positions = positions[:: len(positions) // n_frames][:n_frames]
+    return stack_slices(np.array(positions) * [-1, -1, 1], affine, name)
 
 
 def _decimals(data: bytes, tag: bytes) -> list[list[float]]:

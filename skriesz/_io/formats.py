@@ -44,6 +44,7 @@ _TIFF_SUFFIXES = ".tif .tiff .btf .tf2 .tf8 .lsm .stk .svs .ndpi .scn .qptiff"
 DICOM = Format("DICOM", ".dcm .dicom .ima", (), dicom.read, True)
 OTHER = Format("Pillow's other formats", ".webp .avif .tga .pcx .psd .qoi .sgi", (), pillow.read)
 _NIFTI = Format("NIfTI", ".nii .nii.gz", (), nifti.read, True)
+_MISNAMED_NIFTI = Format("NIfTI under another name: rename it to end in .nii", "")
 _CAMERA_RAW = Format("camera raw", ".arw .cr2 .cr3 .dng .nef")
 _FORMATS = (
     _plugin("PNG", ".png", PngImageFile, b"\x89PNG"),
@@ -98,9 +99,10 @@ def format_of(path: str) -> Format:
     for row in _FORMATS:
         if start.startswith(row.signatures):
             return row
-    # These suffixes are all that tells their formats; elsewhere the signature has said no.
-    is_told_by_name = named and (not named.signatures or named.name == "MetaImage")
-    return named if named and is_told_by_name else OTHER
+    if named is not _NIFTI and (start[344:348] == b"n+1\0" or start[4:8] == b"n+2\0"):
+        return _MISNAMED_NIFTI
+    # A MetaImage need not start with its signature, but for the rest its absence says no.
+    return named if named and (not named.signatures or named.name == "MetaImage") else OTHER
 
 
 def may_have_spacing(path: FilePath) -> bool:

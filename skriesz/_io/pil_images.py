@@ -20,7 +20,10 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
     with _STREAMS:
         may_hold_more = image.format in ("TIFF", "PPM", "SGI", *pillow.DECODERS)
         data = _file_of(image) if may_hold_more else b""
-        fresh = type(image)(io.BytesIO(data)) if data else image
+        try:
+            fresh = type(image)(io.BytesIO(data)) if data else image
+        except SyntaxError:  # Its path now leads to another kind of file.
+            fresh, data = image, b""
         is_deep = pillow.is_cut(fresh)
         if data and image.format in ("JPEG2000", "AVIF") and image.mode[0] != "I":
             is_deep = getattr(imagecodecs, pillow.DECODERS[image.format])(data).itemsize > 1
@@ -36,7 +39,7 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
             return Picture(picture.pixels, picture.spatial_dims, picture.alpha)
         if image.format == "TIFF" and tiff.is_misread_by_pillow(getattr(fresh, "tag_v2", {})):
             raise ValueError(f"{name} has samples that Pillow changes. Pass its path or an array.")
-        return pillow.picture_of(image, name, wanted)
+        return pillow.picture_of(image, name, wanted, image.format in ("JPEG", "MPO"))
 
 
 def _file_of(image: Any) -> bytes:

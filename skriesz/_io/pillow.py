@@ -26,12 +26,14 @@ def read(path: str, wanted: Wanted, opener: Opener = Image.open) -> Picture:
         # Photoshop's further frames are layers, and a phone's JPEG opens without its previews.
         if image.format != "PSD" and getattr(image, "is_animated", False):
             raise ValueError(f"{path} is an animation. Save its frames as files or a TIFF stack.")
-        if image.format in NOT_PICTURES or (is_cut(image) and image.format not in DECODERS):
-            kind = f"{'16-bit colour or grey in ' * is_cut(image)}{image.format}"
+        is_deep = is_cut(image)
+        if image.format in NOT_PICTURES or (is_deep and image.format not in DECODERS):
+            kind = f"16-bit {image.mode} in {image.format}" if is_deep else image.format
             raise ValueError(f"{path} is {kind}, which is not read. Convert it to PNG or TIFF.")
         hides_depth = image.format in ("JPEG2000", "AVIF") and image.mode not in ("P", "CMYK")
-        if wanted != "header" and not (hides_depth or is_cut(image)):
-            return picture_of(image, path, wanted)
+        if wanted != "header" and not (hides_depth or is_deep):
+            is_lossy = image.format == "JPEG" or (image.format == "WEBP" and _has_vp8(stream))
+            return picture_of(image, path, wanted, is_lossy)
         stream.seek(max(0, os.path.getsize(path) - 2**16))  # A PNG decodes to look for late EXIF.
         exif = image.getexif() if b"eXIf" in stream.read() else Image.Image.getexif(image)
         stream.seek(0)
@@ -40,6 +42,11 @@ def read(path: str, wanted: Wanted, opener: Opener = Image.open) -> Picture:
     has_alpha = pixels.shape[2:] in ((2,), (4,))
     alpha: Any = "no" if not has_alpha else "maybe" if image.format == "JPEG2000" else "yes"
     return Picture(upright(pixels, exif.get(Tag.Orientation, 1)), 2, alpha)
+
+
+def _has_vp8(stream: IO[bytes]) -> bool:
+    stream.seek(0)
+    return b"VP8 " in stream.read(2**13)
 
 
 def is_cut(image: Any) -> bool:
@@ -60,7 +67,7 @@ def _stored_peak(image: Any) -> int:
     return 0
 
 
-def picture_of(image: Image.Image, name: str, wanted: Wanted) -> Picture:
+def picture_of(image: Image.Image, name: str, wanted: Wanted, is_lossy: bool) -> Picture:
     peak = _stored_peak(image) if wanted == "region" else 0
     if image.mode in ("CMYK", "YCbCr", "LAB", "HSV", "RGBX", "RGBa", "La"):
         pixels = np.asarray(image.convert({"RGBa": "RGBA", "La": "LA"}.get(image.mode, "RGB")))
@@ -79,7 +86,7 @@ def picture_of(image: Image.Image, name: str, wanted: Wanted) -> Picture:
     elif "transparency" in image.info and image.mode in ("1", "L", "I;16", "RGB"):
         is_shown = np.atleast_3d(pixels != image.info["transparency"]).any(axis=-1)
         alpha = is_shown * pixels.dtype.type(np.iinfo(pixels.dtype).max)
-    if wanted == "region" and image.format in ("JPEG", "MPO"):
+    if wanted == "region" and is_lossy and image.mode != "RGBA":
         pixels = without_ringing(pixels, pixels.ndim == 3, name)
     elif wanted == "region" and (peak or image.mode == "1"):
         white = 255 if pixels.itemsize == 1 else 65535

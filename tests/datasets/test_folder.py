@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from PIL import Image
 
 from skriesz.datasets import load_image_folder
@@ -62,9 +63,71 @@ def test_empty_folders(tmp_path):
 
 
 def test_unreadable_format_is_not_skipped(tmp_path):
-    fill(tmp_path, ["a/1.png"], ["a/2.DCM"])
-    with pytest.raises(ValueError, match=r"2\.DCM.*Convert it"):
+    fill(tmp_path, ["a/1.png"], ["a/2.HEIC"])
+    with pytest.raises(ValueError, match=r"2\.HEIC.*Convert it"):
         load_image_folder(tmp_path)
+    assert listed(tmp_path, pattern="*.png") == [("a/1.png", "a")]
+
+
+def test_headers_are_samples_and_their_data_files_are_not(tmp_path):
+    fill(tmp_path, others=["a/1.nrrd", "a/2.MHA", "a/3.npy"])
+    volume = sitk.Image(4, 4, 4, sitk.sitkUInt8)
+    for name, compress in ("4.mhd", False), ("5.mhd", True), ("6.nhdr", False), ("7.nhdr", True):
+        sitk.WriteImage(volume, tmp_path / "a" / name, compress)
+    (tmp_path / "a/table.csv").write_text("BMI,age")
+    expected = ["1.nrrd", "2.MHA", "3.npy", "4.mhd", "5.mhd", "6.nhdr", "7.nhdr"]
+    assert listed(tmp_path) == [(f"a/{name}", "a") for name in expected]
+    fill(tmp_path, others=["a/8.raw"])
+    with pytest.raises(ValueError, match=r"8\.raw.*does not read"):
+        load_image_folder(tmp_path)
+
+
+def write_slices(folder, series, suffix=".dcm"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, uid in enumerate(series):
+        image, writer = sitk.Image(4, 4, sitk.sitkInt16), sitk.ImageFileWriter()
+        tags = {"0008|0060": "CT", "0020|000e": uid, "0020|0032": f"0\\0\\{index}"}
+        for key, value in tags.items():
+            image.SetMetaData(key, value)
+        writer.KeepOriginalImageUIDOn()
+        writer.SetFileName(str(folder / "slice.dcm"))
+        writer.Execute(image)
+        (folder / "slice.dcm").rename(folder / f"{index}{suffix}")
+
+
+def test_dicom_series_is_one_sample(tmp_path):
+    write_slices(tmp_path / "a/first/CT", ["1.1"] * 3)
+    write_slices(tmp_path / "a/second", ["1.2"] * 3, suffix="")
+    write_slices(tmp_path / "b", ["1.3", "1.4"])
+    fill(tmp_path, others=["a/second/mask.nii"])
+    names = ["a/first/CT", "a/second", "a/second/mask.nii", "b/0.dcm", "b/1.dcm"]
+    assert [name for name, _ in listed(tmp_path)] == names
+    assert listed(tmp_path / "a", labelled=False, pattern="ct") == [("first/CT", "a")]
+    assert listed(tmp_path / "a/first/CT") == [(".", "CT")]
+    write_slices(tmp_path / "b", ["1.3", "1.3", "1.4"])
+    with pytest.raises(ValueError, match=r"several DICOM series.*folder of its own"):
+        load_image_folder(tmp_path)
+
+
+def test_contours_are_no_sample(data_folder):
+    assert listed(data_folder / "Scans/ct_phantom/dicom", labelled=False) == [("image", "dicom")]
+
+
+def test_pattern_leaves_out_masks(tmp_path):
+    fill(
+        tmp_path,
+        ["a/1_image.png", "a/1_mask.png", "b/images/2_IMAGE.PNG", "b/masks/2.png", "key.png"],
+    )
+    assert listed(tmp_path, pattern="*_image.png") == [
+        ("a/1_image.png", "a"),
+        ("b/images/2_IMAGE.PNG", "b"),
+    ]
+    assert listed(tmp_path / "b", labelled=False, pattern="masks/*") == [("masks/2.png", "b")]
+    with pytest.raises(ValueError, match=r"a holds no images that match 'images/\*'.*labelled"):
+        load_image_folder(tmp_path, pattern="images/*")
+    for pattern in "", ["*.png"]:
+        with pytest.raises(ValueError, match="pattern must be"):
+            load_image_folder(tmp_path, pattern=pattern)
 
 
 def test_links(tmp_path):
