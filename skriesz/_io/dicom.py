@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skriesz._io.geometry import placed, rounded, stack_slices
-from skriesz._io.itk import LPS_TO_RAS, affine_of, array_of, file_reader
+from skriesz._io.itk import LPS_TO_RAS, affine_of, array_of, file_reader, simple_itk
 from skriesz._io.picture import Picture, Wanted, blank
 from skriesz._utils.limits import check_size
 
@@ -16,6 +16,11 @@ START_LENGTH = 1024
 """The bytes at the start of a file that say what kind of object it holds."""
 
 _SERIES, _POSITION, _ORIENTATION = "0020|000e", "0020|0032", "0020|0037"
+# Series, rows, columns, frames, position, orientation, pixel spacing, intercept and slope.
+_SLICE_TAGS = (
+    *(_SERIES, "0028|0010", "0028|0011", "0028|0008", _POSITION, _ORIENTATION),
+    *("0028|0030", "0028|1052", "0028|1053"),
+)
 _PIXEL_SPACINGS = ("0028|0030", "0018|1164")
 _FRAME_TIMES = ("0018|1063", "0018|1065")
 _SHARED_GROUPS, _FRAME_GROUPS, _PIXEL_DATA = b"\0\x52\x29\x92", b"\0\x52\x30\x92", b"\xe0\x7f\x10\0"
@@ -244,25 +249,60 @@ def _decimals(data: bytes, tag: bytes) -> list[list[float]]:
 
 
 def _read_series(files: list[str], name: str, wanted: Wanted) -> Picture:
-    """Slice by slice: ITK's series reader casts all to the first one's type, and hides gaps."""
-    reader = _opened(files[0], name, wanted)
-    size, series, (affine, has_spacing) = reader.GetSize(), _tag(reader, _SERIES), _affine(reader)
-    check_size(name, (len(files), *size[1::-1]))
-    slices, positions, planes = [], [], []
-    for file in files:
-        reader.SetFileName(file)
-        if wanted == "header":
-            reader.ReadImageInformation()
-        else:
-            slices.append(array_of(reader.Execute())[0])
-        positions.append(_numbers(_tag(reader, _POSITION)))
-        planes.append([*_numbers(_tag(reader, _ORIENTATION)), *reader.GetSpacing()[:2]])
-        is_alike = (_tag(reader, _SERIES), reader.GetSize()) == (series, (*size[:2], 1))
-        if not is_alike or (len(positions[-1]), len(planes[-1])) != (3, 8):
-            raise _several_series(name)
-    if np.ptp(planes, axis=0).max() > 1e-3:
+    """ITK decodes the files in the order given. Their own tags say where each one lies."""
+    first = _opened(files[0], name, wanted)
+    size, (affine, has_spacing) = first.GetSize(), _affine(first)
+    check_size(name, shape := (len(files), *size[1::-1]))
+    if wanted == "header":
+        image, tags = None, _header_tags(files)
+    else:
+        image, tags = _decode_series(files, name)
+    positions = [_numbers(row[4]) for row in tags]
+    planes = [_numbers(text) for text in {"\\".join(row[5:7]) for row in tags}]
+    if (
+        len({tuple(row[:4]) for row in tags}) > 1
+        or size[2] > 1
+        or {len(position) for position in positions} != {3}
+        or {len(plane) for plane in planes} not in ({6}, {8})
+        or np.ptp(planes, axis=0).max() > 1e-3
+    ):
         raise _several_series(name)
     order, affine = stack_slices(np.array(positions) * [-1, -1, 1], affine, name)
-    voxels = np.stack([slices[i] for i in order]) if slices else blank((len(files), *size[1::-1]))
+    voxels = blank(shape) if image is None else simple_itk().GetArrayViewFromImage(image)[order]
     picture = placed(voxels.swapaxes(0, 2), affine, name, wanted, unit=1, has_one_order=False)
     return picture if has_spacing else replace(picture, spacing=None)
+
+
+def _header_tags(files: list[str]) -> list[list[str]]:
+    reader, tags = file_reader(files[0], "GDCMImageIO"), []
+    for file in files:
+        reader.SetFileName(file)
+        reader.ReadImageInformation()
+        tags.append([_tag(reader, key) for key in _SLICE_TAGS])
+    return tags
+
+
+def _decode_series(files: list[str], name: str) -> tuple[Any, list[list[str]]]:
+    sitk = simple_itk()
+    reader = sitk.ImageSeriesReader()
+    reader.SetImageIO("GDCMImageIO")
+    reader.SetFileNames(files)
+    reader.MetaDataDictionaryArrayUpdateOn()
+    reader.SetSpacingWarningRelThreshold(np.inf)  # The files are not in order yet.
+    try:
+        image = reader.Execute()
+    except RuntimeError:
+        if len({tuple(tags[:4]) for tags in _header_tags(files)}) > 1:
+            raise _several_series(name) from None
+        raise
+    has, get = reader.HasMetaDataKey, reader.GetMetaData
+    tags = [
+        [get(index, key).strip(" \0") if has(index, key) else "" for key in _SLICE_TAGS]
+        for index in range(len(files))
+    ]
+    is_float = image.GetPixelID() == sitk.sitkFloat64
+    if not is_float and len({tuple(row[-2:]) for row in tags}) > 1:
+        # ITK has cast every slice to the type that suits the first one's rescaling.
+        reader.SetOutputPixelType(sitk.sitkFloat64)
+        image = reader.Execute()
+    return image, tags

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -59,15 +60,19 @@ def _several_volumes(path: str) -> ValueError:
     )
 
 
+def simple_itk() -> ModuleType:
+    return import_extra("SimpleITK", "medical")
+
+
 def file_reader(path: str, io: str) -> Any:
-    reader = import_extra("SimpleITK", "medical").ImageFileReader()
+    reader = simple_itk().ImageFileReader()
     reader.SetImageIO(io)
     reader.SetFileName(path)
     return reader
 
 
 def array_of(image: Any) -> np.ndarray:
-    return import_extra("SimpleITK", "medical").GetArrayFromImage(image)
+    return simple_itk().GetArrayFromImage(image)
 
 
 def affine_of(reader: Any) -> np.ndarray:

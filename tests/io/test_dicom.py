@@ -30,7 +30,7 @@ IN_RAS = VOLUME.T[::-1, ::-1]
 
 
 @pytest.mark.parametrize("suffix", [".dcm", ".IMA", ""])
-def test_series(tmp_path, suffix):
+def test_series(tmp_path, capfd, suffix):
     folder = write_series(tmp_path / "Schädel 布", suffix=suffix)
     write_dicom(folder / "contours.dcm", None, kind="481.3", SeriesInstanceUID="1.5")
     write_dicom(folder / "segments.dcm", GREY, kind="66.4", SeriesInstanceUID="1.6")
@@ -38,6 +38,7 @@ def test_series(tmp_path, suffix):
     (folder / "notes.txt").write_text("no image")
     picture = assert_reads(folder, IN_RAS, 3)
     assert picture.spacing == (0.7, 0.8, 3)
+    assert not capfd.readouterr().err
     assert_allclose(picture.affine[:3, 3], [-10 - 19 * 0.7, -20 - 11 * 0.8, 0])
     assert_refused(folder / "contours.dcm", "RTSTRUCT.*plastimatch", read=read_region)
     assert_refused(folder / "segments.dcm", "DICOM-SEG.*segimage2itkimage", read=read_region)
@@ -73,6 +74,13 @@ def test_slices_that_form_no_grid(tmp_path, heights, cause, read):
 
 def test_rounded_positions_are_even(tmp_path):
     assert read_header(write_series(tmp_path, (0, 0.63, 1.25, 1.88, 2.5))).spacing[2] == 0.625
+
+
+@pytest.mark.parametrize("read", [read_image, read_header])
+@pytest.mark.parametrize("name", ["0.dcm", "z.dcm"])
+def test_slice_of_another_size(tmp_path, name, read):
+    ct_slice(write_series(tmp_path) / name, VOLUME[0, :6], (10, 20, 15))
+    assert_refused(tmp_path, "several DICOM series", read=read)
 
 
 def test_gantry_tilt(tmp_path):
