@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
+from PIL.ExifTags import Base as Tag
 
 from skriesz._io import pillow, tiff
 from skriesz._io.picture import Picture, Wanted
@@ -26,7 +26,7 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
             fresh, data = image, b""
         is_deep = pillow.is_cut(fresh)
         if data and image.format in ("JPEG2000", "AVIF") and image.mode[0] != "I":
-            is_deep = getattr(imagecodecs, pillow.DECODERS[image.format])(data).itemsize > 1
+            is_deep = pillow.decode(image, data).itemsize > 1
         if is_deep:
             raise ValueError(
                 f"{name} has more than 8 bits a sample, which a PIL image cuts to 8. Pass the "
@@ -37,9 +37,17 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
         if is_tiff and (fresh.is_animated or image.tile or fresh.tobytes() == image.tobytes()):
             picture = tiff.read(name, wanted, io.BytesIO(data))
             return Picture(picture.pixels, picture.spatial_dims, picture.alpha)
-        if image.format == "TIFF" and tiff.is_misread_by_pillow(getattr(fresh, "tag_v2", {})):
+        if image.format == "TIFF" and _is_misread(getattr(fresh, "tag_v2", {})):
             raise ValueError(f"{name} has samples that Pillow changes. Pass its path or an array.")
         return pillow.picture_of(image, name, wanted, image.format in ("JPEG", "MPO"))
+
+
+def _is_misread(tags: Any) -> bool:
+    """Whether Pillow gives a TIFF page with these tags the wrong sign, byte order or white."""
+    kind, n_bits = tags.get(Tag.SampleFormat, [1])[0], tags.get(Tag.BitsPerSample, [1])[0]
+    is_swapped = kind > 1 and tags.prefix == b"MM" and tags.get(Tag.Compression, 1) > 1
+    is_inverted = tags.get(Tag.PhotometricInterpretation) == 0 and n_bits > 8
+    return is_swapped or is_inverted or (kind, n_bits) in ((2, 8), (1, 32))
 
 
 def _file_of(image: Any) -> bytes:

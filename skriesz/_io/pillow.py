@@ -37,11 +37,14 @@ def read(path: str, wanted: Wanted, opener: Opener = Image.open) -> Picture:
         stream.seek(max(0, os.path.getsize(path) - 2**16))  # A PNG decodes to look for late EXIF.
         exif = image.getexif() if b"eXIf" in stream.read() else Image.Image.getexif(image)
         stream.seek(0)
-        decode = getattr(imagecodecs, DECODERS.get(str(image.format), "png_decode"))
-        pixels = blank(image.size[::-1]) if wanted == "header" else decode(stream.read())
+        pixels = blank(image.size[::-1]) if wanted == "header" else decode(image, stream.read())
     has_alpha = pixels.shape[2:] in ((2,), (4,))
     alpha: Any = "no" if not has_alpha else "maybe" if image.format == "JPEG2000" else "yes"
     return Picture(upright(pixels, exif.get(Tag.Orientation, 1)), 2, alpha)
+
+
+def decode(image: Image.Image, data: bytes) -> np.ndarray:
+    return getattr(imagecodecs, DECODERS[str(image.format)])(data)
 
 
 def _has_vp8(stream: IO[bytes]) -> bool:
@@ -82,7 +85,7 @@ def picture_of(image: Image.Image, name: str, wanted: Wanted, is_lossy: bool) ->
         if wanted == "image":
             entries = np.array(image.getpalette("RGB") or np.arange(256).repeat(3), np.uint8)
             palette = np.pad(entries, (0, 768 - entries.size)).reshape(256, 3)
-            pixels = look_up(pixels, palette, is_used)
+            pixels = look_up(pixels, palette, np.flatnonzero(is_used))
     elif "transparency" in image.info and image.mode in ("1", "L", "I;16", "RGB"):
         is_shown = np.atleast_3d(pixels != image.info["transparency"]).any(axis=-1)
         alpha = is_shown * pixels.dtype.type(np.iinfo(pixels.dtype).max)

@@ -6,7 +6,8 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import PHOTOMETRIC
+from PIL.ExifTags import Base as Tag
+from tifffile import PHOTOMETRIC as KIND
 
 from skriesz._io import values
 from skriesz._io.calibration import calibration
@@ -16,11 +17,7 @@ from skriesz._utils.limits import check_size
 _THUMBNAIL_OR_MASK = 0b101
 _SLIDE_EXTRAS = {"thumbnail", "label", "macro", "overview", "map"}
 _JPEG = (6, 7, 33007, 34892)
-_PILLOW_MODES = {
-    PHOTOMETRIC.SEPARATED: "CMYK",
-    PHOTOMETRIC.YCBCR: "YCbCr",
-    PHOTOMETRIC.CIELAB: "LAB",
-}
+_PILLOW_MODES = {KIND.SEPARATED: "CMYK", KIND.YCBCR: "YCbCr", KIND.CIELAB: "LAB"}
 _PASS_ONE = "Save one as a file, or pass it as an array: tifffile.imread(path, series=0)"
 
 
@@ -40,10 +37,10 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
         is_named = "Q" not in axes and "I" not in axes
         order = [axes.index(axis) for axis in "IZYXCES" if axis in axes]
         grid = [shape[index] for index in order if axes[index] in "IZYX"]
-        check_size(name, grid) if "Q" not in axes else check_array_size(name, shape)
+        check_array_size(name, shape) if "Q" in axes else check_size(name, grid)
         pixels = blank(shape) if wanted == "header" else series.asarray(maxworkers=1)
         pixels = native(pixels).reshape(shape)
-        orientation = page.tags.valueof(274, 1)
+        orientation = page.tags.valueof(Tag.Orientation, 1)
         spacing = calibration(file, len(grid), orientation > 4) if is_named else None
         pixels = values.upright(pixels, orientation, axes.find("Y"), axes.find("X"))
         if "Q" not in axes:
@@ -69,9 +66,7 @@ def _only_series(file: Any, name: str) -> Any:
     levels = [level.keyframe for level in first.levels[1:] if first.kind == "generic"]
     if len(found) == 1 and all(page.is_reduced or page.is_tiled for page in levels):
         return found[0]
-    if first.kind not in ("shaped", "generic") or any(
-        len(s) > 1 and s.kind == "shaped" for s in found
-    ):
+    if first.kind != "generic" and any(s.kind != "shaped" or len(s) > 1 for s in found):
         raise ValueError(f"{name} holds {len(found)} series or positions. {_PASS_ONE}.")
     pages = [page.aspage() for page in file.pages]  # They were written one at a time.
     pages = [page for page in pages if not page.subfiletype & _THUMBNAIL_OR_MASK]
@@ -94,19 +89,16 @@ def _lacks_pages(file: Any, series: Any) -> bool:
 
 
 def _alpha(page: Any) -> Alpha:
-    is_rgba = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4
+    is_rgba = page.photometric == KIND.RGB and page.samplesperpixel == 4
     last = page.extrasamples[-1] if page.extrasamples else None
     # tifffile and GDAL call any fourth band alpha, and OpenCV does not say.
-    if is_rgba and (
-        last is None or (last == 2 and (page.software == "tifffile.py" or page.is_geotiff))
-    ):
-        return "maybe"
-    return "yes" if last else "no"
+    is_guess = last is None or (last == 2 and (page.software == "tifffile.py" or page.is_geotiff))
+    return "maybe" if is_rgba and is_guess else "yes" if last else "no"
 
 
 def _values(pixels: np.ndarray, page: Any, axes: str, name: str, wanted: Wanted) -> np.ndarray:
     kind, n_bits, is_jpeg = page.photometric, page.bitspersample, page.compression in _JPEG
-    if kind > PHOTOMETRIC.MASK and not (is_jpeg and kind == PHOTOMETRIC.YCBCR):
+    if kind > KIND.MASK and not (is_jpeg and kind == KIND.YCBCR):
         mode = _PILLOW_MODES.get(kind)
         if not mode or (n_bits, axes[-1], pixels.shape[-1]) != (8, "S", Image.getmodebands(mode)):
             raise ValueError(f"{name} has {n_bits}-bit {kind.name} colour. Convert it to RGB.")
@@ -114,24 +106,15 @@ def _values(pixels: np.ndarray, page: Any, axes: str, name: str, wanted: Wanted)
         pixels = np.asarray(flat.convert("RGB")).reshape(*pixels.shape[:-1], 3)
     if wanted == "region":
         return values.without_ringing(pixels, axes[-1] == "S", name) if is_jpeg else pixels
-    if kind == PHOTOMETRIC.PALETTE and not ({"C", "S"} & set(axes) or page.parent.is_lsm):
+    if kind == KIND.PALETTE and not ({"C", "S"} & set(axes) or page.parent.is_lsm):
         palette, indices = page.colormap.T, pixels.view(np.uint8) if n_bits == 1 else pixels
         if ((palette % 256 == 0) | (palette % 257 == 0)).all():  # 8 bits, stored as 16.
             palette = (palette >> 8).astype(np.uint8)
-        return values.look_up(
-            indices, palette, np.bincount(indices.ravel(), None, len(palette)) > 0
-        )
-    if kind == PHOTOMETRIC.MINISWHITE and 262 in page.tags:
+        return values.look_up(indices, palette, np.flatnonzero(np.bincount(indices.ravel())))
+    if kind == KIND.MINISWHITE and Tag.PhotometricInterpretation in page.tags:
         colours = pixels[..., :-1] if axes[-1] == "S" and _alpha(page) == "yes" else pixels
         colours[...] = values.inverted(colours, n_bits)
     if n_bits in (1, 2, 4):
         return pixels * np.uint8(255 // (2**n_bits - 1))
     is_premultiplied = axes[-1] == "S" and page.extrasamples[-1:] == (1,)
     return values.without_premultiplication(pixels) if is_premultiplied else pixels
-
-
-def is_misread_by_pillow(tags: Any) -> bool:
-    """Whether Pillow gives a page with these tags the wrong sign, byte order or white."""
-    kind, n_bits = tags.get(339, [1])[0], tags.get(258, [1])[0]
-    is_swapped = kind > 1 and tags.prefix == b"MM" and tags.get(259, 1) > 1
-    return is_swapped or (kind, n_bits) in ((2, 8), (1, 32)) or (tags.get(262) == 0 and n_bits > 8)

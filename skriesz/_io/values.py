@@ -24,9 +24,9 @@ def upright(pixels: np.ndarray, orientation: int, rows: int = 0, columns: int = 
     return (pixels.swapaxes(rows, columns) if transposes else pixels)[tuple(steps)]
 
 
-def look_up(indices: np.ndarray, palette: np.ndarray, is_used: np.ndarray) -> np.ndarray:
+def look_up(indices: np.ndarray, palette: np.ndarray, in_use: np.ndarray) -> np.ndarray:
     """The palette's colours, or its greys if all the entries in use are grey."""
-    used = palette[is_used]
+    used = palette[in_use]
     return (palette[:, 0] if (used == used[:, :1]).all() else palette).take(indices, axis=0)
 
 
