@@ -1,6 +1,7 @@
 """Rotation-invariant texture recognition and retrieval for scikit-learn."""
 
 from skriesz._base.feature_cache import feature_cache
+from skriesz._input.objects import with_objects
 from skriesz._input.scans import Scan, with_regions
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
@@ -47,5 +48,6 @@ __all__ = [
     "riesz_transform",
     "steering_matrix",
     "symmetric_kl",
+    "with_objects",
     "with_regions",
 ]

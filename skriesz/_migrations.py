@@ -14,18 +14,40 @@ _SAMPLING_1 = {
     "stride": 2.0,
     "fewest_points": 2**10,
     "most_points": 2**20,
-    "edge_sigma": 2.0,
-    "edge_power": 8,
 }
 # By class, the constants that defined the features of format 1.
 _SETTINGS_1: dict[str, State] = {
-    "ImageTransformer": {"surroundings": 1.0},
-    "RieszFilterbank": {**_SAMPLING_1, "angles_per_period": 8, "tensor_stride": 1.5},
-    "SteeredSignatureLearner": {**_SAMPLING_1, "angles_per_period": 8, "length_floor": 1e-3},
+    "ImageTransformer": {
+        "reads_transparency": False,
+        "reads_calibration": False,
+        "refuses_any_spacing": False,
+        "corrects_regions": False,
+        "surroundings": 1.0,
+        "region_step": 0.0,
+        "least_overlap_2d": 0.0,
+        "least_overlap_3d": 0.0,
+        "least_area": 0.0,
+        "edge_sigma": 2.0,
+        "edge_squarings": 3,
+        "spares_ordinary_steps": False,
+    },
+    "RieszFilterbank": {
+        **_SAMPLING_1,
+        "contrast_by_gradient": False,
+        "angles_per_period": 8,
+        "tensor_stride": 1.5,
+    },
+    "SteeredSignatureLearner": {
+        **_SAMPLING_1,
+        "contrast_by_gradient": False,
+        "angles_per_period": 8,
+        "length_floor": 1e-3,
+    },
     "RieszCovariance": {
         **_SAMPLING_1,
         "highest_aligned": 3,
         "highest_across": 2,
+        "levels_by_finest_band": False,
         "energy_floor": 1e-3,
         "ridge": 0.01,
         "energy_weight": 0.4,
@@ -35,16 +57,29 @@ _SETTINGS_1: dict[str, State] = {
         "tile_margin": 0.5,
         "faintest_window": 1 / 30,
     },
-    "CurveletTransformer": {"band_density": 1.0, "directions_per_wedge": 8, "probe_width": 6},
+    "CurveletTransformer": {
+        "contrast_by_gradient": False,
+        "coarsest_is_band": False,
+        "band_density": 1.0,
+        "directions_per_wedge": 8,
+        "probe_width": 6,
+    },
     "KDEFeatures": {"density_floor": 1e-5, "fine_bins": 5},
 }
 
 
 def _from_format_1(kinds: set[str], state: State) -> None:
+    added = {"channel_axis": None} if "ImageEstimator" in kinds else {}
+    state |= added
     if "_parameters_at_fit" in state:
-        state["_parameters_at_fit"] = parameter_record(state["_parameters_at_fit"])
+        state["_parameters_at_fit"] = parameter_record(state["_parameters_at_fit"] | added)
+    if "ImageTransformer" in kinds:
+        state["on_error"] = "raise"
+    if "TextureClassifier" in kinds and "classifier_" in state:
+        state["patches_"] = state["feature_means_"] = None
     if "ImageTransformer" in kinds and "resolution_" in state:
         state["n_scales_"] = int(state["_parameters_at_fit"]["n_scales"])
+        state["n_channels_"] = 3 if state["_parameters_at_fit"]["color"] == "channels" else None
         state["settings_"] = {}
         for kind, settings in _SETTINGS_1.items():
             state["settings_"] |= settings if kind in kinds else {}

@@ -21,7 +21,7 @@ LAYERS = [
     {"storage"},
     {"_io"},
     {"_input"},
-    {"_windows", "metrics"},
+    {"_spectra", "_windows", "metrics"},
     {"_base"},
     {"riesz", "curvelet"},
     {"classifier", "retrieval"},
@@ -45,7 +45,7 @@ def test_imports_point_downward():
 
 
 def test_the_main_job_needs_no_extra():
-    extras = ["matplotlib", "nibabel", "pandas", "skimage", "dask", "distributed", "tifffile"]
+    extras = ["matplotlib", "nibabel", "pandas", "skimage", "dask", "distributed", "SimpleITK"]
     script = f"""
 import sys
 class Absent:

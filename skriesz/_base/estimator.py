@@ -11,7 +11,10 @@ from skriesz.storage import Storable
 
 _INPUT_PARAMETERS = """\
 color : {"luminance", "channels"}, default="luminance"
-    Whether colour becomes luminance, or red, green and blue each get their own features.
+    Whether colour becomes luminance, or each channel gets its own features.
+channel_axis : int, optional
+    The axis of each array that holds its channels: any number, and none of them alpha. By
+    default a last axis of 3 is colour. Most files say where their channels are.
 keep_contrast : bool, default=False
     By default each image is standardised, so that gain and offset do not matter. True
     keeps the gain, for calibrated images such as CT.
@@ -24,7 +27,7 @@ spacing : float or sequence of float, optional
     A pixel's size along each axis, for samples that do not carry their own.
 resolution : float, optional
     The pixel size, in the units of the spacing, from which scales are counted. By default
-    the coarsest spacing in the training data, which every axis of every scan resolves.
+    the coarsest spacing of the training scans, leaving aside the coarsest quarter of them.
 image_shape : tuple of int, optional
     The shape of the images that the rows of a 2-D X hold. One entry may be -1.
 n_jobs : int, optional
@@ -32,9 +35,16 @@ n_jobs : int, optional
 verbose : int, default=0
     If positive, show a progress bar."""
 
+_ON_ERROR = """\
+on_error : {"raise", "nan"}, default="raise"
+    Whether a sample that cannot be read or described stops the call, or gets a row of NaN.
+    One warning then lists each such sample with its cause."""
+
 _FITTED_ATTRIBUTES = """\
 n_scales_ : int
     The number of scales in use.
+n_channels_ : int or None
+    The number of channels that have features of their own; None for luminance.
 spacing_ : tuple of float or None
     The spacing of samples that carry none.
 resolution_ : float or None
@@ -54,6 +64,7 @@ class ImageEstimator(Storable, BaseEstimator):
         self,
         *,
         color: Color,
+        channel_axis: int | None,
         keep_contrast: bool,
         use_surroundings: bool,
         spatial_dims: SpatialDims,
@@ -64,6 +75,7 @@ class ImageEstimator(Storable, BaseEstimator):
         verbose: int,
     ) -> None:
         self.color = color
+        self.channel_axis = channel_axis
         self.keep_contrast = keep_contrast
         self.use_surroundings = use_surroundings
         self.spatial_dims = spatial_dims
@@ -77,6 +89,7 @@ class ImageEstimator(Storable, BaseEstimator):
         super().__init_subclass__(**kwargs)
         if cls.__doc__:
             text = inspect.cleandoc(cls.__doc__).replace("{input_parameters}", _INPUT_PARAMETERS)
+            text = text.replace("{on_error}", _ON_ERROR)
             cls.__doc__ = text.replace("{fitted_attributes}", _FITTED_ATTRIBUTES)
 
     def __sklearn_tags__(self) -> Tags:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -68,7 +67,7 @@ def through_cache(features: Features, transformer: BaseEstimator, shares_scales:
         return features
     n_scales = transformer.n_scales_ if shares_scales else None
     # The record of the parameters only repeats them.
-    ignored = {*FREE_PARAMETERS, "_parameters_at_fit"}
+    ignored = {*FREE_PARAMETERS, "on_error", "_parameters_at_fit"}
     ignored |= {"n_scales", "n_scales_"} if shares_scales else set()
     state = {
         name: value
@@ -89,8 +88,15 @@ def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch)
         cache = _active[-1]
     except IndexError:  # A worker in another process.
         return features(batch)
-    grid = batch.pixels.shape[1:], batch.spacing, _digest(batch.inside), _digest(batch.seen)
-    keys = [(owner, grid, _digest(image)) for image in batch.pixels]
+    # With `n_scales`, the octaves that a region holds only say how many of its scales there are.
+    held = batch.n_octaves if n_scales is None else batch.n_octaves is None
+    grid = batch.pixels.shape[1:], batch.spacing, held
+    arrays = batch.pixels, batch.inside, batch.seen, batch.halves
+    keys = [
+        (owner, grid, *(None if array is None else _digest(array[image]) for array in arrays))
+        for image in range(len(batch.pixels))
+    ]
+    n_scales = n_scales and batch.held(n_scales)
     enough = [None] if n_scales is None else range(n_scales, MAX_SCALES + 1)
 
     def recall(key: Any) -> Any:
@@ -99,12 +105,12 @@ def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch)
 
     rows = [recall(key) for key in keys]
     if missing := [index for index, row in enumerate(rows) if row is None]:
-        computed = features(replace(batch, pixels=batch.pixels[missing]))
+        computed = features(batch.select(missing))
         for index, row in zip(missing, computed, strict=True):
             rows[index] = row.copy()  # A view would keep its whole batch in memory.
             cache.put((keys[index], n_scales), rows[index])
     return np.array(rows)
 
 
-def _digest(array: np.ndarray | None) -> bytes | None:
-    return None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).digest()
+def _digest(array: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(array).data).digest()

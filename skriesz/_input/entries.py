@@ -13,9 +13,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from skriesz._input.samples import is_lazy
-from skriesz._input.scans import Scan
+from skriesz._input.scans import PATH_TYPES, Scan
 from skriesz._input.views import View
-from skriesz._io.files import FilePath
 
 Entries = np.ndarray | list[Any]
 """X as a stack of images, or as a list of anything that a sample may be."""
@@ -24,10 +23,11 @@ Entries = np.ndarray | list[Any]
 def as_entries(estimator: BaseEstimator, X: Any, *, reset: bool) -> Entries:
     """Check the outer form of X, by the estimator's `image_shape` and `spatial_dims`."""
     spatial_dims, image_shape = estimator.spatial_dims, estimator.image_shape
-    if isinstance(X, FilePath | Image.Image | Scan):
-        is_folder = isinstance(X, FilePath) and os.path.isdir(X)
+    if isinstance(X, (*PATH_TYPES, Image.Image, Scan)):
+        is_folder = isinstance(X, PATH_TYPES) and os.path.isdir(X)
         raise ValueError(
-            "X is a folder; list its images with skriesz.datasets.load_image_folder."
+            "X is a folder; list its images with skriesz.datasets.load_image_folder, or pass [X] "
+            "if it holds one DICOM series."
             if is_folder
             else "X is one image, but a sequence of images is expected; pass [X]."
         )
@@ -78,7 +78,7 @@ def _holds_rows(X: Any) -> bool:
     if len(values) == 0:
         return True
     first = next(iter(values))
-    if isinstance(first, FilePath | Image.Image | Scan | View):
+    if isinstance(first, (*PATH_TYPES, Image.Image, Scan, View)):
         return False
     return np.ndim(first) <= 1 and not (np.size(first) == 1 and is_lazy(np.ravel(first)[0]))
 

@@ -1,186 +1,260 @@
 """Loading one entry of X: its pixels, its region of interest and its spacing."""
 
+import math
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
-from scipy import sparse
 
-from skriesz._input.scans import Scan, as_scan, region_mask
-from skriesz._io.files import (
-    FilePath,
-    Picture,
-    has_spacing,
-    is_partly_transparent,
-    read_picture,
-    read_spacing,
-)
-from skriesz._utils.checks import check_spacing
-from skriesz._utils.limits import check_size
+from skriesz._input.channels import as_picture, channels_last, split_alpha
+from skriesz._input.objects import ObjectRegion
+from skriesz._input.scans import PATH_TYPES, Scan, as_scan
+from skriesz._io import Header, Picture, read_image, read_region, region_mask
+from skriesz._utils.cells import Box, widened
+from skriesz._utils.checks import check_integer, check_spacing, is_auto
+
+Sizes = tuple[float, ...]
+
+
+class Reading(NamedTuple):
+    """How entries are read: an estimator's parameters and settings."""
+
+    spatial_dims: int = 2
+    channel_axis: int | None = None
+    # The spacing of samples that carry none.
+    spacing: Sizes | None = None
+    reads_transparency: bool = True
+    # Whether a TIFF's calibration, or a region's spacing, stands in for a missing spacing.
+    reads_calibration: bool = True
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A loaded entry of X. `pixels` has the shape (*grid, n_channels), and `inside` the grid's."""
+    """A loaded entry of X.
+
+    Attributes
+    ----------
+    name : str
+        What messages call it.
+    pixels : array of shape (*grid, n_channels)
+    inside : bool array of shape grid, or None for everywhere
+        The region of interest.
+    spacing : tuple of float, or None
+        Its own or the estimator's, in physical units.
+    known : bool array of shape grid, or None for everywhere
+        The pixels that hold data, as far as a mask or transparency says.
+    slice_axis : int or None
+        If given, the grid has one axis more than the estimator's images.
+    zoom : tuple of float, or None
+        How much larger than they are the axes should seem to the filters.
+    """
 
     name: str
     pixels: np.ndarray
     inside: np.ndarray | None
-    spacing: tuple[float, ...] | None
-    zoom: tuple[float, ...] | None = None
-    """How much larger than they are the axes should seem to the filters."""
+    spacing: Sizes | None
+    known: np.ndarray | None = None
+    slice_axis: int | None = None
+    zoom: Sizes | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.pixels.shape[:-1]
 
-    def part(self, box: tuple[slice, ...]) -> "Sample":
+    @property
+    def area(self) -> int:
+        """The number of pixels in the region."""
+        return math.prod(self.shape) if self.inside is None else int(np.count_nonzero(self.inside))
+
+    def part(self, box: tuple[slice | int, ...]) -> "Sample":
         inside = None if self.inside is None else self.inside[box]
-        return replace(self, pixels=self.pixels[box], inside=inside)
+        known = None if self.known is None else self.known[box]
+        pixels = self.pixels[box]
+        return Sample(self.name, pixels, inside, self.spacing, known, self.slice_axis, self.zoom)
+
+    def slices(self) -> Iterator["Sample"]:
+        """The slices that hold some of the region, or the sample itself if it has no slice axis."""
+        if self.slice_axis is None:
+            yield self
+            return
+        flat = replace(self, spacing=in_plane(self.spacing, self.slice_axis), slice_axis=None)
+        for index in range(self.shape[self.slice_axis]):
+            part = flat.part((*[slice(None)] * self.slice_axis, index))
+            if part.area:
+                yield part
 
 
-def as_input(samples: list[Sample]) -> Any:
-    """Samples of one shape as a user would pass them: an array, unless they have a spacing."""
-    pixels = np.stack([sample.pixels for sample in samples])
-    if samples[0].inside is not None:
-        outside = ~np.array([sample.inside for sample in samples])[..., None]
-        pixels = np.ma.masked_array(pixels, outside.repeat(pixels.shape[-1], axis=-1))
-    pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
-    if samples[0].spacing is not None:
-        return [Scan(image, spacing=samples[0].spacing) for image in pixels]
-    # In a list, narrow images are not taken for one in colour.
-    return pixels if min(samples[0].shape) > 4 else list(pixels)
+def in_plane(values: tuple[Any, ...] | None, slice_axis: int | None) -> Any:
+    """Values for each axis, without that of the slice axis."""
+    if values is None or slice_axis is None:
+        return values
+    return values[:slice_axis] + values[slice_axis + 1 :]
 
 
-def sample_name(index: int | str) -> str:
-    return index if isinstance(index, str) else f"Sample {index}"
+def as_input(samples: list[Sample], channel_axis: int | None) -> Any:
+    """Samples of one shape as a user would pass them: one array, if that says all."""
+
+    def image(sample: Sample, shown: np.ndarray | None) -> np.ndarray:
+        pixels = sample.pixels
+        if shown is not None:
+            pixels = np.ma.masked_array(pixels, np.broadcast_to(~shown[..., None], pixels.shape))
+        if channel_axis is not None:
+            return np.moveaxis(pixels, -1, channel_axis)
+        return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
+
+    first = samples[0]
+    if channel_axis is None and first.pixels.shape[-1] not in (1, 3):  # Only a file can say so.
+        pictures = [Picture(image(sample, sample.known), len(first.shape)) for sample in samples]
+        return [
+            Scan(p, s.inside, spacing=s.spacing) for p, s in zip(pictures, samples, strict=True)
+        ]
+    if first.spacing is not None or first.known is not None:
+        return [Scan(image(s, s.known), s.inside, spacing=s.spacing) for s in samples]
+    images = [image(sample, sample.inside) for sample in samples]
+    if min(first.shape) <= 4:  # In a list, narrow images are not taken for one in colour.
+        return images
+    return np.stack(images) if first.inside is None else np.ma.stack(images)
+
+
+def sample_name(entry: Any, index: int | str) -> str:
+    """What messages call an entry: by its position or a title, and by its name or its path."""
+    title = index if isinstance(index, str) else f"Sample {index}"
+    if isinstance(entry, Scan) and entry.name is not None:
+        return f"{title} ({entry.name})"
+    image = entry.image if isinstance(entry, Scan) else entry
+    return f"{title} ({os.fspath(image)})" if isinstance(image, PATH_TYPES) else title
 
 
 def is_lazy(entry: Any) -> bool:
     """Whether loading `entry` opens a file."""
     if isinstance(entry, Scan):
         return is_lazy(entry.image) or is_lazy(entry.region)
-    return isinstance(entry, FilePath)
+    return isinstance(entry, PATH_TYPES)
 
 
-def carries_spacing(entry: Any) -> bool:
-    """Whether `entry` has a spacing of its own. Opens nothing."""
+def has_region(entry: Any) -> bool:
+    """Whether `entry` comes with a region or a mask. Opens nothing."""
     if isinstance(entry, Scan):
-        return entry.spacing is not None or carries_spacing(entry.image)
-    return isinstance(entry, FilePath) and has_spacing(entry)
+        return entry.region is not None or has_region(entry.image)
+    return np.ma.isMaskedArray(entry) and np.ma.is_masked(entry)
 
 
-def own_spacing(entry: Any, spatial_dims: int) -> tuple[float, ...] | None:
-    """The spacing that `load_sample` would give, without decoding any pixels."""
-    scan = as_scan(entry)
-    if scan.spacing is not None:
-        return check_spacing(scan.spacing, spatial_dims)
-    return read_spacing(scan.image) if carries_spacing(scan.image) else None
+def load_sample(
+    entry: Any,
+    index: int | str,
+    reading: Reading,
+    reach: Callable[[Sizes | None, int], list[int]] | None = None,
+) -> Sample:
+    """Read and check one entry of X, which errors call by its index, or by a title.
 
-
-def load_sample(entry: Any, index: int | str, spatial_dims: int) -> Sample:
-    """Read and check one entry of X, which errors call by its index, or by a name."""
-    scan = as_scan(entry)
-    name = sample_name(index)
-    if isinstance(scan.image, FilePath):
-        name += f" ({os.fspath(scan.image)})"
-    image = _picture(scan.image, name, spatial_dims)
-    inside = None
-    if np.ma.is_masked(image.pixels):
-        hidden = np.ma.getmaskarray(image.pixels)
-        inside = ~(hidden[..., :3].any(axis=-1) if hidden.ndim > spatial_dims else hidden)
+    Of an object, only the box is taken, widened by `reach(spacing, n_axes)` if that is given.
+    """
+    scan, name = as_scan(entry), sample_name(entry, index)
+    n_axes = _count_axes(scan, name, reading)
+    image = as_picture(scan.image, name, read_image)
+    image = channels_last(image, name, n_axes, reading.channel_axis)
     if scan.region is None and scan.label is not None:
         raise ValueError(f"{name} has a label but no region. Pass the image of labels as region.")
-    if scan.region is not None:
-        region = _picture(scan.region, f"The region of {name[0].lower()}{name[1:]}", spatial_dims)
-        drawn = region_mask(image, region, scan.label, name)
-        if drawn.all() and _varies_in_alpha(scan.region, spatial_dims):
-            raise ValueError(
-                f"{name} has a region that is drawn only by transparency. Pass its alpha channel."
-            )
-        inside = drawn if inside is None else inside & drawn
-    if inside is not None and not inside.any():
-        raise ValueError(
-            f"{name} has an empty region: every pixel is masked. In a masked array True means "
-            "outside; skriesz.with_regions takes regions in which True means inside."
-        )
-    spacing = image.spacing if scan.spacing is None else check_spacing(scan.spacing, spatial_dims)
-    return Sample(name, with_channel_axis(np.asarray(image.pixels), spatial_dims), inside, spacing)
 
-
-def with_channel_axis(pixels: np.ndarray, n_axes: int) -> np.ndarray:
-    """Pixels of `n_axes` axes and perhaps of colour, with a last axis of channels and no alpha."""
-    return pixels[..., None] if pixels.ndim == n_axes else pixels[..., :3]
-
-
-def _varies_in_alpha(region: Any, spatial_dims: int) -> bool:
-    if isinstance(region, FilePath | Image.Image):
-        return is_partly_transparent(region)
-    return (
-        np.shape(region)[spatial_dims:] == (4,) and np.unique(np.asarray(region)[..., 3]).size > 1
-    )
-
-
-def _picture(source: Any, name: str, spatial_dims: int) -> Picture:
-    if source is None or (isinstance(source, float) and source != source):
-        raise ValueError(f"{name} is missing ({source}). Leave it out, with its label.")
-    if isinstance(source, FilePath | Image.Image):
-        picture = read_picture(source)
-        if picture.spatial_dims != spatial_dims:
-            raise ValueError(
-                f"{name} is a volume of shape {picture.pixels.shape}. {_VOLUME_REMEDY}"
-                if spatial_dims == 2
-                else f"{name} is a 2-D image, but spatial_dims=3. Set spatial_dims=2."
-            )
+    region, drawn = None, None
+    if isinstance(scan.region, ObjectRegion) and reach is not None:
+        spacing, slice_axis = grid_of(scan, name, reading, image, None)
+        image, drawn = _around_object(image, scan.region, reach(spacing, n_axes), name)
     else:
-        picture = Picture(as_array(source, name), spatial_dims)
-    check_pixels(picture.pixels, name, spatial_dims)
-    return picture
+        if scan.region is not None:
+            region = _region_picture(scan.region, name, n_axes)
+            drawn = region_mask(image, region, scan.label, name)
+        spacing, slice_axis = grid_of(scan, name, reading, image, region)
 
-
-def as_array(source: Any, name: str) -> np.ndarray:
-    """An array of `source` that keeps its mask."""
-    if sparse.issparse(source):
-        raise TypeError(f"{name} is sparse; convert it with .toarray().")
-    try:
-        array = source if isinstance(source, np.ma.MaskedArray) else np.asarray(source)
-        return array.astype(float) if array.dtype == object else array
-    except (TypeError, ValueError) as error:
+    pixels, known = split_alpha(image, name, is_read=reading.reads_transparency)
+    inside = _both(drawn, known)
+    if np.ma.isMaskedArray(pixels):
+        shown = ~np.ma.getmaskarray(pixels).any(axis=-1) if np.ma.is_masked(pixels) else None
+        # Alone, a mask is the region. Beside a region, it marks the pixels that hold no data.
+        inside, known = _both(inside, shown), known if drawn is None else _both(known, shown)
+    if inside is not None and inside is not drawn and not inside.any():
         raise ValueError(
-            f"{name} is not an image ({error}). Pass an array, a PIL image or a file's path."
-        ) from error
-
-
-_VOLUME_REMEDY = (
-    "For volumes, set spatial_dims=3 in RieszFilterbank, RieszCovariance or TextureClassifier; "
-    "the other estimators are 2-D only and take single slices."
-)
-
-
-def check_pixels(pixels: np.ndarray, name: str, spatial_dims: int) -> None:
-    """Refuse an array whose type or shape is not that of one image."""
-    if pixels.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} is complex. Pass np.abs of it.")
-    if pixels.dtype.kind not in "biuf":
-        raise ValueError(f"{name} has dtype {pixels.dtype}; pixels must be real or boolean.")
-    extra_axes = pixels.ndim - spatial_dims
-    if extra_axes == 0 or (extra_axes == 1 and pixels.shape[-1] in (1, 3, 4)):
-        check_size(name, pixels.shape[:spatial_dims])
-        return
-    if extra_axes < 0:
-        remedy = (
-            "If X is one volume, pass [X]; if it holds 2-D images, set spatial_dims=2."
-            if spatial_dims == 3
-            else "If X is one image, pass [X]; if it holds flattened images, set image_shape."
+            f"{name} has an empty region: every pixel is masked or transparent. In a masked array "
+            "True means outside; skriesz.with_regions takes regions in which True means inside."
         )
-    elif extra_axes == 1 and pixels.shape[0] in (1, 3, 4):
-        remedy = "If its channels come first, move them last with np.moveaxis(image, 0, -1). "
-        remedy += _VOLUME_REMEDY if spatial_dims == 2 else ""
+    if region is not None and inside is not None and inside.all():
+        inside = None
+    return Sample(name, np.asarray(pixels), inside, spacing, known, slice_axis)
+
+
+def load_image(image: Any, reading: Reading) -> Sample:
+    """Read one image or volume for a map, which is never made slice by slice."""
+    if isinstance(image, Scan) and image.slice_axis is not None:
+        raise ValueError("A map is of one image or of a whole volume. Pass it with no slice_axis.")
+    return load_sample(image, "The image", reading)
+
+
+def _both(first: Any, second: Any) -> Any:
+    return second if first is None else first if second is None else first & second
+
+
+def _count_axes(scan: Scan, name: str, reading: Reading) -> int:
+    if scan.slice_axis is None:
+        return reading.spatial_dims
+    if reading.spatial_dims == 3:
+        raise ValueError(f"{name} has a slice_axis, so it is described in 2-D. Set spatial_dims=2.")
+    return 3
+
+
+def _region_picture(source: Any, name: str, n_axes: int) -> Picture:
+    region = as_picture(source, f"The region of {name[0].lower()}{name[1:]}", read_region)
+    return region if region.spatial_dims else replace(region, spatial_dims=n_axes)
+
+
+def _around_object(
+    image: Picture, region: ObjectRegion, margins: list[int], name: str
+) -> tuple[Picture, np.ndarray]:
+    if image.pixels.shape[:-1] != region.image_shape:
+        raise ValueError(
+            f"{name} has the grid {image.pixels.shape[:-1]} and its labels {region.image_shape}. "
+            "Check spatial_dims and channel_axis."
+        )
+    box: Box = widened(region.box, margins) if any(margins) else region.box
+    image, inside = replace(image, pixels=image.pixels[box]), region.inside
+    if any(margins):
+        inside = np.zeros(image.pixels.shape[:-1], bool)
+        place = [
+            slice(a.start - b.start, a.stop - b.start) for a, b in zip(region.box, box, strict=True)
+        ]
+        inside[*place] = region.inside
+    return image, inside
+
+
+def grid_of(
+    scan: Scan,
+    name: str,
+    reading: Reading,
+    image: Picture | Header | None,
+    region: Picture | Header | None,
+) -> tuple[Sizes | None, int | None]:
+    """A sample's spacing and its slice axis, given what its files say."""
+    n_axes = _count_axes(scan, name, reading)
+    spacing = None if scan.spacing is None else check_spacing(scan.spacing, n_axes)
+    if image is not None and spacing is None and not image.is_calibration:
+        spacing = image.spacing
+    if spacing is None and reading.spacing is None and reading.reads_calibration:
+        found = [part.spacing for part in (image, region) if part is not None and part.spacing]
+        spacing = found[0] if found and len(found[0]) == n_axes else None
+    if scan.slice_axis is None:
+        return spacing or reading.spacing, None
+
+    if not is_auto(scan.slice_axis):
+        check_integer('slice_axis, unless "auto",', scan.slice_axis, -3, 2)
+        axis = int(scan.slice_axis) % 3
+    elif spacing is None:
+        raise ValueError(
+            f'{name} has no spacing from which slice_axis="auto" could choose. Give its Scan a '
+            "spacing, or the axis."
+        )
     else:
-        remedy = _VOLUME_REMEDY if spatial_dims == 2 else "Pass one volume for each sample."
-    axes = "height, width" if spatial_dims == 2 else "depth, height, width"
-    raise ValueError(
-        f"{name} has shape {pixels.shape}, not ({axes}) or, in colour, ({axes}, 3 or 4). {remedy}"
-    )
+        axis = len(spacing) - 1 - int(np.argmax(spacing[::-1]))
+    if spacing is None and reading.spacing is not None:  # The estimator's is that of the slices.
+        spacing = (*reading.spacing[:axis], max(reading.spacing), *reading.spacing[axis:])
+    return spacing, axis

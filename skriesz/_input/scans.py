@@ -1,47 +1,53 @@
-"""How users attach a region of interest or a spacing to an image."""
+"""How users attach a region of interest, a spacing or a name to an image."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Final, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from skriesz._io.files import (
-    FilePath,
-    Picture,
-)
-from skriesz._utils.types import Spacing
+from skriesz._io import FilePath, Picture, region_mask
+from skriesz._utils.types import Label, Spacing
 from skriesz.storage import Storable
 
 Pixels = ArrayLike | Image.Image | FilePath
 """An image or a volume, in memory or in a file."""
+PATH_TYPES: Final = str, os.PathLike
 
 
 @dataclass(frozen=True, eq=False)
 class Scan(Storable):
-    """An image with its own region of interest or spacing, to be put in a list as X.
+    """An image with its own region of interest, spacing or name, to be put in a list as X.
 
     Files are read only when features are computed, by the worker that needs them.
 
     Parameters
     ----------
     image : array, PIL image or path
-        The image or volume.
+        The image or volume. If it is a masked array, its masked pixels hold no data.
     region : array, PIL image or path, optional
         On the same grid as `image`; non-zero means inside.
-    label : number, optional
-        If given, only the pixels of `region` with this value are inside.
+    label : number or sequence of numbers, optional
+        If given, only the pixels of `region` with such a value are inside.
     spacing : float or sequence of float, optional
-        A pixel's size along each axis. It overrides the file's and the estimator's. A NIfTI
-        file's axes are in RAS+ order.
+        A pixel's size along each axis. It overrides the file's and the estimator's. The axes
+        of a medical file are in RAS+ order.
+    name : hashable, optional
+        What messages call the sample, and its label in the index of a pandas table.
+    slice_axis : int or "auto", optional
+        Describe a volume by its slices across this axis, with ``spatial_dims=2``. The slices'
+        features are averaged by their area. "auto" takes the axis of the coarsest spacing.
     """
 
     image: Pixels
     region: Pixels | None = None
-    label: float | None = None
+    label: float | Sequence[float] | None = None
     spacing: Spacing | None = None
+    name: Label | None = None
+    slice_axis: int | Literal["auto"] | None = None
 
 
 ImageLike = Pixels | Scan
@@ -49,100 +55,83 @@ ImagesLike = Iterable[ImageLike] | ArrayLike
 """What estimators take as X."""
 
 
+def as_scan(entry: Any) -> Scan:
+    return entry if isinstance(entry, Scan) else Scan(entry)
+
+
 def with_regions(
-    images: Iterable[ImageLike], regions: Iterable[Pixels], *, label: float | None = None
+    images: Iterable[ImageLike],
+    regions: Iterable[Pixels],
+    *,
+    label: float | Sequence[float] | None = None,
 ) -> list[ImageLike]:
     """Pair images with regions of interest, to be passed as X.
 
     Parameters
     ----------
     images : sequence of arrays, PIL images, paths or Scan
-        Images or volumes.
+        Images or volumes. The index of a pandas Series gives the samples their names.
     regions : sequence of arrays, PIL images or paths
         One for each image, on its grid. True or non-zero means inside, which is the
         opposite of a NumPy mask.
-    label : number, optional
-        If given, only the pixels with this value are inside.
+    label : number or sequence of numbers, optional
+        If given, only the pixels with such a value are inside.
 
     Returns
     -------
     list
-        A masked array, sharing the image's memory, for each pair of arrays; a `Scan`,
-        which is read when it is needed, for any other pair.
+        A masked array, sharing the image's memory, for each unnamed pair of plain arrays on one
+        grid; a `Scan`, which is read and checked when it is needed, for any other pair.
     """
-    if isinstance(images, FilePath) or isinstance(regions, FilePath):
-        raise ValueError("with_regions takes lists; for one pair, pass [image] and [region].")
+    if isinstance(images, PATH_TYPES) or isinstance(regions, PATH_TYPES):
+        raise _not_lists()
+    names = _common_index(images, regions)
     images, regions = list(images), list(regions)
     if len(images) != len(regions):
         raise ValueError(
             f"There are {len(images)} images and {len(regions)} regions; give one for each image."
         )
-    samples: list[Any] = []
-    for index, (image, region) in enumerate(zip(images, regions, strict=True)):
-        # Only an estimator can tell a region in colour from a thin volume.
-        if (
-            isinstance(image, np.ndarray)
-            and isinstance(region, np.ndarray)
-            and region.shape[2:] not in ((3,), (4,))
-        ):
-            if region.ndim < 2:
-                raise ValueError(
-                    "with_regions takes lists; for one pair, pass [image] and [region]."
-                )
-            pictures = Picture(image, region.ndim), Picture(region, region.ndim)
-            outside = ~region_mask(*pictures, label, f"Sample {index}")
-            if image.ndim > outside.ndim:
-                outside = np.repeat(outside[..., None], image.shape[-1], axis=-1)
-            samples.append(np.ma.masked_array(image, outside))
-        else:
-            samples.append(replace(as_scan(image), region=region, label=label))
+    samples: list[ImageLike] = []
+    for image, region, name in zip(images, regions, names or [None] * len(images), strict=True):
+        if isinstance(region, np.ndarray) and region.ndim < 2:
+            raise _not_lists()
+        scan = as_scan(image)
+        name = name if scan.name is None else scan.name
+        masked = _as_masked(image, region, label) if name is None else None
+        samples.append(
+            replace(scan, region=region, label=label, name=name) if masked is None else masked
+        )
     return samples
 
 
-def as_scan(item: Any) -> Scan:
-    return item if isinstance(item, Scan) else Scan(item)
+def _not_lists() -> ValueError:
+    return ValueError("with_regions takes lists; for one pair, pass [image] and [region].")
 
 
-def region_mask(image: Picture, region: Picture, label: float | None, name: str) -> np.ndarray:
-    """The pixels that `region` selects, once it is known to lie on the grid of `image`."""
-    values = np.ma.filled(region.pixels, 0)
-    grid = image.pixels.shape[: image.spatial_dims]
-    if values.shape[: region.spatial_dims] != grid or image.pixels.ndim > len(grid) + 1:
+def _common_index(images: Any, regions: Any) -> list[Label] | None:
+    """The labels of whichever is a pandas Series."""
+    indices = [column.index.tolist() for column in (images, regions) if hasattr(column, "iloc")]
+    if len(indices) == 2 and indices[0] != indices[1] and set(indices[0]) == set(indices[1]):
         raise ValueError(
-            f"{name} has shape {image.pixels.shape} and its region {values.shape}. "
-            "Resample the region to the image's grid."
+            "images and regions have the same labels in different orders, but are paired by "
+            "position. Pass regions.loc[images.index]."
         )
-    _check_placement(image, region, name)
-    is_colour = values.ndim > region.spatial_dims
-    if label is not None and is_colour and np.ptp(values[..., :3], axis=-1).any():
-        raise ValueError(
-            f"{name} has a region in colour, so label={label!r} names no pixels. For a palette "
-            "file, pass its indices, np.asarray(PIL.Image.open(path))."
-        )
-    inside = (values != 0) & (values == values) if label is None else values == label
-    if is_colour:
-        inside = inside[..., :3].any(axis=-1)
-    if not inside.any():
-        wanted = "non-zero" if label is None else f"of label {label!r}"
-        raise ValueError(
-            f"{name} has an empty region: no pixel is {wanted}. Check the region, or leave the "
-            "sample out."
-        )
-    return inside
+    return indices[0] if indices else None
 
 
-def _check_placement(image: Picture, region: Picture, name: str) -> None:
-    """Refuse files whose voxels do not lie on each other, though their shapes agree."""
-    if image.affine is None or region.affine is None:
-        if image.reoriented or region.reoriented:
-            raise ValueError(
-                f"{name} pairs a NIfTI file, whose axes are turned to RAS+ as it is read, with an "
-                "array of unknown orientation. Pass both as paths, or both as arrays."
-            )
-        return
-    farthest = np.abs(image.affine - region.affine)[:3] @ [*[max(image.pixels.shape)] * 3, 1]
-    if farthest.max() > 0.1 * min(image.spacing or [1]):
-        raise ValueError(
-            f"{name} and its region lie on different grids (their spacing, origin or axes "
-            "differ). Resample the region to the image's grid."
-        )
+def _as_masked(image: Any, region: Any, label: Any) -> np.ndarray | None:
+    """The pair as one masked array, if that says all that there is to say about it."""
+    if not (isinstance(image, np.ndarray) and isinstance(region, np.ndarray)):
+        return None
+    # Only an estimator can tell a region in colour from a thin volume, or find the channels.
+    is_plain = image.shape == region.shape or (
+        image.shape == (*region.shape, 3) and image.shape[1:] != region.shape
+    )
+    if not is_plain or region.shape[2:] in ((3,), (4,)) or np.ma.is_masked(image):
+        return None
+    try:
+        inside = region_mask(Picture(image, region.ndim), Picture(region, region.ndim), label, "")
+    except ValueError:  # The estimator reports it, or gives the sample a row of NaN.
+        return None
+    outside = ~inside if image.ndim == region.ndim else np.repeat(~inside[..., None], 3, axis=-1)
+    return np.ma.masked_array(image, outside)

@@ -1,11 +1,11 @@
 """Cutting the entries of X into tasks for joblib."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skriesz._input.entries import Entries
+from skriesz._input.objects import ObjectRegion
 from skriesz._input.scans import Scan
 from skriesz._input.views import source_of
 
@@ -25,22 +25,27 @@ class Task(NamedTuple):
     start: int = 0
 
 
-def as_tasks(entries: Entries) -> Iterator[Task]:
+def as_tasks(entries: Entries) -> list[Task]:
     """Cut into runs of about equal work, in a way that does not depend on `n_jobs`."""
+    if len(entries) == 1:
+        return [Task(entries)]
     if isinstance(entries, np.ndarray):
         sizes = np.full(len(entries), max(entries[0].size, 1))
     else:
         sizes = np.array([_likely_size(source_of(entry)) for entry in entries])
     ends = np.cumsum(sizes)
     work = min(max(int(ends[-1]) // _TASKS_WANTED, _TASK_PIXELS[0]), _TASK_PIXELS[1])
-    first = 0
+    tasks, first = [], 0
     while first < len(entries):
         last = int(np.searchsorted(ends, ends[first] - sizes[first] + work)) + 1
         last = min(last, first + _TASK_SAMPLES)
-        yield Task(entries[first:last], first)
+        tasks.append(Task(entries[first:last], first))
         first = last
+    return tasks
 
 
 def _likely_size(entry: Any) -> int:
+    if isinstance(entry, Scan) and isinstance(entry.region, ObjectRegion):
+        return entry.region.inside.size
     image = entry.image if isinstance(entry, Scan) else entry
     return max(image.size, 1) if isinstance(image, np.ndarray) else _FILE_PIXELS

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skriesz._input.patches import round_patches
 from skriesz._input.samples import Sample
 from skriesz._utils.cells import bounding_box
 
@@ -37,6 +38,8 @@ class View:
     bend : float
         Curvature of a tone curve, as from another illuminant or camera: positive values spread
         the bright tones, and negative ones the dark.
+    patches : pair of float and int, optional
+        Describe the region by round patches of this radius, at most so many.
     """
 
     source: Any = None
@@ -45,6 +48,7 @@ class View:
     corner: tuple[int, ...] | None = None
     noise: float = 0
     bend: float = 0
+    patches: tuple[float, int] | None = None
 
     @property
     def rescales(self) -> bool:
@@ -53,14 +57,24 @@ class View:
     def of(self, source: Any) -> "View":
         return replace(self, source=source)
 
-    def apply(self, sample: Sample) -> Sample:
-        """Alter the loaded `source`."""
+    def parts(self, samples: list[Sample]) -> list[Sample]:
+        """The loaded `source`, or its slices, as this view's patches, crop and zoom leave it."""
+        if self.patches is not None:
+            samples = round_patches(samples, *self.patches)
         if self.corner is not None:
-            sample = self._cropped(sample, self.corner)
-        if self.noise or self.bend:
-            sample = replace(sample, pixels=self._retouched(sample))
-        stretches = (self.stretch, *[1] * (len(sample.shape) - 2), 1 / self.stretch)
-        return replace(sample, zoom=tuple(self.zoom * stretch for stretch in stretches))
+            samples = [self._cropped(sample, self.corner) for sample in samples]
+        if not self.rescales:
+            return samples
+        stretches = (self.stretch, *[1] * (len(samples[0].shape) - 2), 1 / self.stretch)
+        zoom = tuple(self.zoom * stretch for stretch in stretches)
+        return [replace(sample, zoom=zoom) for sample in samples]
+
+    def retouched(self, sample: Sample) -> Sample:
+        """One of those parts, once it is cut out, with this view's noise and tone curve."""
+        if not (self.noise or self.bend):
+            return sample
+        with np.errstate(over="ignore", invalid="ignore"):  # Unseen pixels may hold anything.
+            return replace(sample, pixels=self._new_pixels(sample))
 
     def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
         if sample.inside is None:
@@ -78,7 +92,7 @@ class View:
         inside[*box] = sample.inside[*box]
         return replace(sample, inside=inside) if inside.any() else sample
 
-    def _retouched(self, sample: Sample) -> np.ndarray:
+    def _new_pixels(self, sample: Sample) -> np.ndarray:
         pixels = sample.pixels.astype(np.result_type(sample.pixels.dtype, np.float32), order="C")
         values = pixels.reshape(-1, pixels.shape[-1])
         values = values if sample.inside is None else values[sample.inside.ravel()]

@@ -1,8 +1,10 @@
-"""Loops over whole images: standardising, seams and regions on coarse grids."""
+"""Loops over whole images: standardising, seams and power."""
 
 import numpy as np
 
 from skriesz._kernels.compile import kernel
+
+_BLOCK = 4096
 
 
 @kernel
@@ -12,34 +14,83 @@ def standardise(
     seen: np.ndarray | None,
     keep_contrast: bool,
     out: np.ndarray,
-) -> int:
-    """Fill `out`, in double precision; return the first image that is not finite, or -1."""
+) -> np.ndarray:
+    """Fill `out`, in double precision; return which images are not finite, and leave those 0.
+
+    Each mask serves an equal number of consecutive images.
+    """
     size = images.shape[1]
-    count = size if inside is None else np.count_nonzero(inside)
-    anchor = 0 if inside is None else np.argmax(inside)
+    is_faulty = np.zeros(len(images), np.bool_)
     for i in range(len(images)):
         image = images[i]
+        m = 0 if inside is None else i * len(inside) // len(images)
+        count = size if inside is None else np.count_nonzero(inside[m])
+        anchor = 0 if inside is None else np.argmax(inside[m])
         # Measured from one of its own pixels, a flat image is exactly zero.
         origin = np.float64(image[anchor])
         total = reach = 0.0
         for p in range(size):
-            value = np.float64(image[p]) - origin if inside is None or inside[p] else 0.0
+            value = np.float64(image[p]) - origin if inside is None or inside[m, p] else 0.0
             total += value
             reach += abs(value)
         if not reach < np.inf:  # np.isfinite is optimised away when sums may be reordered.
-            return i
+            is_faulty[i], out[i] = True, 0
+            continue
         mean = origin + total / count
         gain = 1.0
         if reach > 0 and not keep_contrast:
             gain = count / reach  # Keeps the squares in range, whatever the units.
             squares = 0.0
             for p in range(size):
-                value = (np.float64(image[p]) - mean) * gain if inside is None or inside[p] else 0.0
+                value = (
+                    (np.float64(image[p]) - mean) * gain if inside is None or inside[m, p] else 0.0
+                )
                 squares += value * value
             gain /= np.sqrt(squares / count)
         for p in range(size):
-            out[i, p] = (np.float64(image[p]) - mean) * gain if seen is None or seen[p] else 0.0
-    return -1
+            out[i, p] = (np.float64(image[p]) - mean) * gain if seen is None or seen[m, p] else 0.0
+    return is_faulty
+
+
+@kernel
+def weighted_power(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ weight·|value|² along each row, whose complex values are pairs of reals."""
+    power = np.zeros(len(spectra))
+    for row in range(len(spectra)):
+        for start in range(0, len(weights), _BLOCK):  # Blocks keep single precision enough.
+            values, factors = spectra[row, 2 * start :], weights[start : start + _BLOCK]
+            total = np.float32(0)
+            for k in range(len(factors)):
+                total += factors[k] * (values[2 * k] ** 2 + values[2 * k + 1] ** 2)
+            power[row] += total
+    return power
+
+
+@kernel
+def edge_jumps(images: np.ndarray, only_excess: bool) -> np.ndarray:
+    """The last less the first along axis 2 of (n_images, n_before, length, n_after).
+
+    With `only_excess`, an image's jumps shrink by the share of their power that the steps beside
+    the edges have too.
+    """
+    n_images, n_before, length, n_after = images.shape
+    jumps = np.empty((n_images, n_before, n_after), images.dtype)
+    inner = min(1, length - 1)
+    for image in range(n_images):
+        found = ordinary = 0.0
+        for i in range(n_before):
+            lines = images[image, i]
+            for j in range(n_after):
+                jumps[image, i, j] = lines[-1, j] - lines[0, j]
+                found += np.float64(jumps[image, i, j]) ** 2
+                ordinary += np.float64(lines[inner, j] - lines[0, j]) ** 2 / 2
+                ordinary += np.float64(lines[-1, j] - lines[-1 - inner, j]) ** 2 / 2
+        if only_excess and found > 0:
+            share = max(1 - ordinary / found, 0.0)
+            for i in range(n_before):
+                for j in range(n_after):
+                    jumps[image, i, j] *= share
+    return jumps
 
 
 @kernel
@@ -65,17 +116,3 @@ def subtract_smooth_part(
                 seams += step0 * jump0[image, 0, i1, i2]
             scale = np.float32(1) / (laplacian + axis2[2, i2])
             spectra[image, i0, i1, i2] -= complex(seams.real * scale, seams.imag * scale)
-
-
-@kernel
-def row_shares(values: np.ndarray, n_cells: int) -> np.ndarray:
-    size = len(values)
-    shares = np.zeros((n_cells, values.shape[1]), np.float32)
-    for cell in range(n_cells):
-        start, stop = cell * size, (cell + 1) * size
-        for row in range(start // n_cells, (stop - 1) // n_cells + 1):
-            overlap = min(stop, (row + 1) * n_cells) - max(start, row * n_cells)
-            share = np.float32(overlap / size)
-            for column in range(values.shape[1]):
-                shares[cell, column] += share * np.float32(values[row, column])
-    return shares

@@ -11,12 +11,15 @@ def describe_moments(
     moments: np.ndarray,
     norms: np.ndarray,
     own: np.ndarray,
-    keep_contrast: bool,
+    n_levelling: int,
     energy_floor: float,
     ridge: float,
     out: np.ndarray,
 ) -> None:
-    """Fill `out`. `norms` has each channel's norm channel, and `own` the norm channels."""
+    """Fill `out`. `norms` has each channel's norm channel, and `own` the norm channels.
+
+    The mean of the first `n_levelling` log energies is taken from all.
+    """
     n, n_energies = len(norms), len(own)
     n_rows = (n + n % 2) * -(-n // WIDTH)
     power, spare, total = scratch(n_rows), scratch(n_rows), scratch(n_rows)
@@ -33,9 +36,10 @@ def describe_moments(
         level = 0.0
         for k in range(n_energies):
             features[k] = np.log(sums[own[k], own[k]] * share + floor)
-            level += features[k] / n_energies
+        for k in range(n_levelling):
+            level += features[k] / n_levelling
         # Unlike the image's deviation, the energies' own level is blind to shading.
-        for k in range(0 if keep_contrast else n_energies):
+        for k in range(n_energies):
             features[k] -= level
 
         for c in range(n):

@@ -15,7 +15,8 @@ _BLOCK = 4
 def cell_moments(channels: np.ndarray, weights: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Σ w·v·vᵀ for v = (channels, 1), in the upper triangle, over each cell of each image.
 
-    `channels` has shape (n_images, n_channels, n_points). A row of `runs` is a cell's number
+    `channels` has shape (n_images, n_channels, n_points), and `weights` (n_images or 1, n_points).
+    A row of `runs` is a cell's number
     and the start and stop of some of its points; the numbers rise.
     """
     n_images, n_channels, _ = channels.shape
@@ -23,9 +24,9 @@ def cell_moments(channels: np.ndarray, weights: np.ndarray, runs: np.ndarray) ->
     moments = np.zeros((n_images, runs[-1, 0] + 1, size, size), np.float32)
     # Rows of an odd number of cache lines do not evict each other.
     chunk = np.zeros((size, _CHUNK + 16), np.float32)
-    roots = np.sqrt(weights)
+    all_roots = np.sqrt(weights)
     for image in range(n_images):
-        filled = 0
+        roots, filled = all_roots[image % len(weights)], 0
         for run in range(len(runs)):
             cell, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
             ends_cell = run + 1 == len(runs) or runs[run + 1, 0] != cell

@@ -1,4 +1,7 @@
-"""Weighted means, deviations and histograms over sample points."""
+"""Weighted means, deviations and histograms over sample points.
+
+Weights have the shape (n_images or 1, n_points).
+"""
 
 import math
 
@@ -13,22 +16,23 @@ _BLOCK = 1024
 def mean_absolute(responses: np.ndarray, pooling: np.ndarray) -> np.ndarray:
     means = np.empty(responses.shape[:2])
     for image in range(len(responses)):
+        shares = pooling[image % len(pooling)]
         for component in range(responses.shape[1]):
             total = np.float32(0)
-            for point in range(len(pooling)):
-                total += abs(responses[image, component, point]) * pooling[point]
+            for point in range(len(shares)):
+                total += abs(responses[image, component, point]) * shares[point]
             means[image, component] = total
     return means
 
 
 @kernel
-def means_and_deviations(magnitudes: np.ndarray, weights: np.ndarray, gain: float) -> np.ndarray:
+def means_and_deviations(magnitudes: np.ndarray, pooling: np.ndarray) -> np.ndarray:
     n_images, n_wedges, n_cells = magnitudes.shape
     moments = np.empty((n_images, 2 * n_wedges))
-    total = 0.0
-    for cell in range(n_cells):
-        total += weights[cell]
     for image in range(n_images):
+        weights, total = pooling[image % len(pooling)], 0.0
+        for cell in range(n_cells):
+            total += weights[cell]
         for wedge in range(n_wedges):
             band, mean, variance = magnitudes[image, wedge], 0.0, 0.0
             for cell in range(n_cells):
@@ -36,16 +40,16 @@ def means_and_deviations(magnitudes: np.ndarray, weights: np.ndarray, gain: floa
             mean /= total
             for cell in range(n_cells):
                 variance += weights[cell] * (band[cell] - mean) ** 2
-            moments[image, 2 * wedge] = gain * mean
-            moments[image, 2 * wedge + 1] = gain * math.sqrt(variance / total)
+            moments[image, 2 * wedge] = mean
+            moments[image, 2 * wedge + 1] = math.sqrt(variance / total)
     return moments
 
 
 @kernel
 def smoothed_histograms(
     logs: np.ndarray,
-    weights: np.ndarray,
-    low: float,
+    pooling: np.ndarray,
+    lows: np.ndarray,
     rate: float,
     kernels: np.ndarray,
     floor: float,
@@ -56,8 +60,9 @@ def smoothed_histograms(
     # Each fine bin keeps its weight, and the part of that which belongs to the next bin.
     sums, counts = np.empty((n_fine, 2)), np.empty(n_fine)
     bins, parts = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
-    origin, gain, top = np.float32(low), np.float32(rate), np.float32(n_fine - 1)
+    gain, top = np.float32(rate), np.float32(n_fine - 1)
     for image in range(n_images):
+        weights, origin = pooling[image % len(pooling)], np.float32(lows[image])
         for wedge in range(n_wedges):
             density = densities[image, wedge]
             sums[:] = 0

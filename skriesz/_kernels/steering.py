@@ -139,7 +139,7 @@ def steer_and_pool(
     totals = scratch(len(signatures) * n_scales * n_components)
     for image in range(n_images):
         for start in range(0, n_pixels, WIDTH):
-            fetch(share, pooling, start)
+            fetch(share, pooling[image % len(pooling) :][:1], start)
             if not share.any():
                 continue
             for scale in range(n_scales):

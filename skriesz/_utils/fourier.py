@@ -1,12 +1,13 @@
 """Boundaries and frequency grids."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
 
-from skriesz._kernels.grids import subtract_smooth_part
+from skriesz._kernels.grids import edge_jumps, subtract_smooth_part
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 
@@ -70,18 +71,19 @@ def half_spectra(images: np.ndarray) -> np.ndarray:
     return fft.fftn(spectra, axes=range(1, images.ndim - 1), norm="forward", overwrite_x=True)
 
 
-def remove_seams(spectra: np.ndarray, images: np.ndarray) -> None:
+def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) -> None:
     """Take the jumps between opposite edges out of the images' forward-normalised half spectra.
 
     This is Moisan's periodic plus smooth decomposition (2011): it subtracts the smoothest
     image that has the same jumps, so that shading does not ring like an edge. It needs no
-    padding.
+    padding. With `only_excess`, jumps count only as far as they exceed the steps between
+    neighbouring pixels, since subtracting ordinary noise would add slow variation.
     """
     shape = images.shape[1:]
     jumps = []
     for axis in range(1, images.ndim):
-        before = (slice(None),) * axis
-        jump = images[*before, -1:] - images[*before, :1]
+        lines = images.reshape(len(images), math.prod(shape[: axis - 1]), shape[axis - 1], -1)
+        jump = edge_jumps(lines, only_excess).reshape(*images.shape[:axis], 1, *shape[axis:])
         jump = fft.fftn(jump, axes=[a for a in range(1, images.ndim) if a != axis], norm="forward")
         jumps.append(jump.reshape(len(images), -1, *jump.shape[-2:]))
     if len(shape) == 2:  # An image is a volume of one slice, with no jump across it.

@@ -11,6 +11,7 @@ MAX_PIXELS = 2**29
 MAX_OUTPUT_BYTES = 2**34
 """Most bytes of coefficient maps that one call returns."""
 MAX_SCALES = 12
+MAX_ZOOM = 8
 
 
 def check_size(name: str, shape: Sequence[int]) -> None:

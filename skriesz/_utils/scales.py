@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from skriesz._utils.warn import warn
 
 
@@ -11,7 +13,7 @@ def useful_scales(extent: float) -> int:
     return max(1, math.floor(math.log2(extent) + 1e-9) - 1)
 
 
-def well_sampled_scales(sides: Sequence[float]) -> int:
+def well_sampled_scales(sides: Sequence[float] | np.ndarray) -> int:
     """The octaves of which an image has enough samples: 4 at 128², one more for each doubling."""
     by_size = min(max(round(math.log2(math.prod(sides)) / 2) - 3, 2), 5)
     return min(by_size, max(useful_scales(min(sides)) - 1, 1))
@@ -23,3 +25,8 @@ def warn_if_too_coarse(n_scales: int, useful: int, extent: float) -> None:
             f"n_scales={n_scales} is too coarse for an image or region whose shortest side is "
             f"{extent:.0f} pixels; the largest useful n_scales is {useful}."
         )
+
+
+def octave_wavelengths(n_octaves: int) -> np.ndarray:
+    """In pixels of the resolution, from the finest."""
+    return 2.0 ** np.arange(2, n_octaves + 2)

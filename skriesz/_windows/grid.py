@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils import gen_even_slices
 
+from skriesz._utils.cells import Box
 from skriesz._utils.checks import check_integer
 from skriesz._utils.types import Size
-
-Box = tuple[slice, ...]
 
 # By number of axes: the most windows and pixels along a block's side, which bound its memory,
 # and how many pixels its filters may see past its windows.

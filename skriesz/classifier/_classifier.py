@@ -1,5 +1,6 @@
 """The best pipeline that the package has, in one estimator."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -23,14 +24,17 @@ from skriesz._base.transformer import ImageTransformer
 from skriesz._base.viewing import view_table
 from skriesz._input.entries import Entries, as_entries, select_entries
 from skriesz._input.labels import check_weights, encode_labels
-from skriesz._input.samples import Sample, as_input, load_sample
+from skriesz._input.samples import Sample, as_input, has_region, is_lazy, load_image
 from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._input.views import View, training_views
 from skriesz._utils.checks import check_number, check_option, is_auto
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.gaps import filled, known_means
+from skriesz._utils.limits import MAX_ZOOM
 from skriesz._utils.types import Color, Size, Spacing, SpatialDims
 from skriesz._windows.features import map_windows, sharing_hook
 from skriesz._windows.grid import Windows
+from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import (
@@ -48,6 +52,7 @@ _AUTO_ZOOM = 2.0
 _CLEARLY_LESS = 0.85
 _SHARED_PARAMETERS = [
     "color",
+    "channel_axis",
     "keep_contrast",
     "use_surroundings",
     "spatial_dims",
@@ -86,6 +91,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         The fitted transformer.
     classifier_ : classifier
         The fitted classifier; its labels are indices into `classes_`.
+    patches_ : tuple of float and int, or None
+        If the classes' regions differ in size or shape: the radius and the number of the round
+        patches by which every sample is described, so that neither can be learned.
+    feature_means_ : array of shape (n_features,)
+        What stands in for the features of a scale that a region is too small for.
     max_zoom_ : float
         The zoom that it was trained to tolerate.
     temperature_ : float
@@ -107,6 +117,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         max_zoom: float | Literal["auto"] = "auto",
         *,
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -118,6 +129,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -172,14 +184,26 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         weights: np.ndarray,
     ) -> None:
         """Train on the images and their views, and choose the zoom and the temperature."""
+        step = self._first_step
+        self.patches_ = choose_patches(
+            images, codes, step.reading(), step.resolution_ or 1, self.n_jobs
+        )
+        if self.patches_:
+            originals = self._unaltered(self.features_, images)
+        self.feature_means_ = known_means(originals)
+        originals = filled(originals, self.feature_means_)
         distinct, weights = distinct_images(originals, codes, weights)
         codes, n_images = codes[distinct], len(distinct)
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        patterns = training_views(max_zoom)
-        sources, kinds = choose_views(codes, len(patterns))
+        patterns = [replace(view, patches=self.patches_) for view in training_views(max_zoom)]
+        # Views of one kind are filtered together, but a file or a region should be read only once.
+        by_image = isinstance(images, list) and any(is_lazy(x) or has_region(x) for x in images)
+        sources, kinds = choose_views(codes, len(patterns), by_image=by_image)
         views = [patterns[kind] for kind in kinds]
         viewed = view_table(self.features_, images, distinct[sources], views)
-        table = np.vstack([originals[distinct], viewed], dtype=np.float32)
+        table = np.vstack(
+            [originals[distinct], filled(viewed, self.feature_means_)], dtype=np.float32
+        )
         rows = [View()] * n_images + views
         is_crop = np.array([view.corner is not None for view in rows])
         is_rescaled = np.array([view.rescales for view in rows])
@@ -266,13 +290,13 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             It unpacks as ``labels, probabilities``, with one entry for each window.
         """
         self._check_fitted()
-        sample = load_sample(image, "The image", self.spatial_dims)
+        sample = load_image(image, self._first_step.reading())
         windows = Windows.covering(sample.shape, window, stride)
         probabilities: Any = map_windows(
             sample,
             windows,
             self._cut_out_features,
-            sharing_hook(thawed(self.features_)),
+            None if self.patches_ else sharing_hook(thawed(self.features_)),
             self._probabilities,
             len(self.classes_),
             n_jobs=self.n_jobs,
@@ -305,13 +329,18 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _check_parameters(self) -> None:
         check_option("spatial_dims", self.spatial_dims, (2, 3))
         if not is_auto(self.max_zoom):
-            check_number('max_zoom, unless "auto",', self.max_zoom, 1, 8)
+            check_number('max_zoom, unless "auto",', self.max_zoom, 1, MAX_ZOOM)
         if self.features is not None and not holds(self.features, ImageTransformer):
             raise ValueError(
                 "features must be one of skriesz's transformers, such as RieszCovariance(), or a "
                 f"Pipeline or FeatureUnion that holds one; got {self.features!r}."
             )
         for step in image_steps(self.features):
+            if getattr(step, "on_error", None) == "nan":
+                raise ValueError(
+                    'With on_error="nan" in its features, a TextureClassifier would label images '
+                    "that it could not read. Leave those out, and the parameter at its default."
+                )
             if step.image_shape is not None or step.spatial_dims not in (2, self.spatial_dims):
                 raise ValueError(
                     "Set spatial_dims and image_shape on the TextureClassifier itself, which "
@@ -343,18 +372,33 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             )
         return classifier
 
+    @property
+    def _first_step(self) -> Any:
+        """The fitted transformer that says how images are read."""
+        return image_steps(self.features_)[0]
+
     def _scores(self, X: ImagesLike) -> np.ndarray:
         self._check_fitted()
-        table = with_workers_of(self, self.features_).transform(self._images(X, reset=False))
-        return class_scores(self.classifier_, as_table(table))
+        features, images = with_workers_of(self, self.features_), self._images(X, reset=False)
+        if self.patches_:
+            return self._table_scores(self._unaltered(features, images))
+        return self._table_scores(as_table(features.transform(images)))
+
+    def _table_scores(self, table: np.ndarray) -> np.ndarray:
+        if self.feature_means_ is not None:
+            table = filled(table, self.feature_means_)
+        return class_scores(self.classifier_, table)
 
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
-        return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)
+        return softmax(self._table_scores(table) / self.temperature_, axis=1)
+
+    def _unaltered(self, features: BaseEstimator, images: Entries) -> np.ndarray:
+        """The images' features, by patches if there are any, and with no warnings."""
+        views = [View(patches=self.patches_)] * len(images)
+        return view_table(features, images, np.arange(len(images)), views)
 
     def _cut_out_features(self, windows: list[Sample]) -> np.ndarray:
-        # As views, slivers of a region raise no warning that they are too small.
-        sources = np.arange(len(windows))
-        return view_table(self.features_, as_input(windows), sources, [View()] * len(windows))
+        return self._unaltered(self.features_, as_input(windows, self._first_step.channel_axis))
 
 
 def _default_features() -> RieszCovariance:

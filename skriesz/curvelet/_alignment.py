@@ -32,7 +32,8 @@ def principal_wedge(
     """
     step = int(align == "per_scale")
     partners = np.roll(magnitudes, -step, axis=1)
-    first = np.einsum("iwc,iwc,c->iw", magnitudes, partners, weights, dtype=float).argmax(axis=1)
+    weights = np.broadcast_to(weights, (len(magnitudes), weights.shape[1]))
+    first = np.einsum("iwc,iwc,ic->iw", magnitudes, partners, weights, dtype=float).argmax(axis=1)
     return first, (first + (1 + step) / 2) / magnitudes.shape[1]
 
 

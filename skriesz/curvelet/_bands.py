@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from skriesz._input.batches import Batch
+from skriesz._spectra.contrast import gradient_filter, region_contrasts, whole_contrasts
+from skriesz._spectra.coverage import Coverage, Edges, Envelopes, cell_shares
+from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
-from skriesz._utils.cells import cell_shares
-from skriesz._utils.fourier import fast_length, half_spectra, remove_seams
+from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.curvelet._alignment import Probing, principal_direction, principal_wedge
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale
@@ -19,10 +21,16 @@ from skriesz.curvelet._wrapping import Spectra
 
 
 class BandSampling(NamedTuple):
-    """The settings of the bands' grids."""
+    """The settings of the bands."""
 
     # Samples along an axis, for each independent coefficient.
     band_density: float = 1.0
+    # Whether the coarsest scale is an octave like the others, or else holds all slower variation,
+    # of which a larger image has more.
+    coarsest_is_band: bool = True
+    # Wedges are long, so a region needs more room for them than `Regions` asks by default: a disc
+    # needs a diameter of four wavelengths.
+    region_step: float = 1.3
 
 
 @dataclass(frozen=True)
@@ -33,17 +41,17 @@ class Bands:
     ----------
     magnitudes : float32 array of shape (n_planes, n_wedges, n_cells)
         Of the filtered images, on one grid for all wedges.
-    weights : float32 array of shape (n_cells,)
+    weights : float32 array of shape (n_planes or 1, n_cells)
         Each cell's part in the statistics, in any unit.
-    gain : float
-        Gives `magnitudes` the unit in which white noise of deviation 1 has a mean square of 1.
+    gains : array of shape (n_planes,)
+        Give `magnitudes` the unit in which white noise of contrast 1 has a mean square of 1.
     direction : array of shape (n_planes,), or None
         What the wedges were aligned to, in half turns.
     """
 
     magnitudes: np.ndarray
     weights: np.ndarray
-    gain: float
+    gains: np.ndarray
     direction: np.ndarray | None
 
 
@@ -51,27 +59,22 @@ def aligned_bands(
     batch: Batch, scales: Sequence[Scale], align: str | None, settings: Settings
 ) -> Iterator[Bands]:
     """Yield the scales from coarse to fine, each with its principal wedge first."""
-    spectra, n_planes = _spectra(batch.planes, batch), len(batch.planes)
+    spectra, n_planes = _spectra(batch, settings), len(batch.planes)
+    contrasts = _contrasts(batch, spectra, settings)
     common = region_direction(batch, scales, settings, spectra) if align == "global" else None
     for scale in scales:
         grid = sampling_grid(scale, spectra.shape, batch.spacing, settings["band_density"])
-        if scale.is_directional:
-            # Wedge 0 is centred on the direction, where an error in it matters least.
-            first = np.zeros(n_planes) if common is None else common * scale.n_wedges - 0.5
-            values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
-        else:
-            values = spectra.isotropic_band(scale, grid, "forward", HIGHEST_FREQUENCY)
-        magnitudes = np.abs(values, buffers.empty(values.shape, np.float32))
-        magnitudes = magnitudes.reshape(n_planes, scale.n_wedges, -1)
-        del values
-        weights = _pool(magnitudes, batch, grid)
+        # Wedge 0 is centred on the direction, where an error in it matters least.
+        first = np.zeros(n_planes) if common is None else common * scale.n_wedges - 0.5
+        magnitudes = _magnitudes(spectra, scale, grid, first)
+        weights = _pool(magnitudes, batch, scale, grid, settings)
         direction = common if scale.is_directional else None
         if scale.is_directional and align in ("energy", "per_scale"):
             principal, direction = principal_wedge(magnitudes, weights, align)
             order = (principal[:, None] + np.arange(scale.n_wedges)) % scale.n_wedges
             magnitudes = magnitudes[np.arange(n_planes)[:, None], order]
         n_shares = 2 * scale.n_wedges if scale.is_directional else 1
-        yield Bands(magnitudes, weights, math.sqrt(n_shares / scale.area), direction)
+        yield Bands(magnitudes, weights, math.sqrt(n_shares / scale.area) / contrasts, direction)
 
 
 def region_direction(
@@ -79,21 +82,24 @@ def region_direction(
 ) -> np.ndarray:
     """The principal direction of the region alone, even if the filters see its surroundings."""
     if spectra is None or batch.seen is not batch.inside:
-        spectra = _region_spectra(batch)
+        spectra = _region_spectra(batch, settings)
     return principal_direction(spectra, scales, settings_of(Probing, settings))
 
 
-def typical_magnitudes(batch: Batch, scales: Sequence[Scale]) -> np.ndarray:
-    """Each scale's root mean square, from the spectrum alone, in the unit of `Bands.gain`."""
-    spectra = _region_spectra(batch)
-    share = 1 if batch.inside is None else batch.inside.mean()
-    powers = [2 * spectra.power_by_direction(s, 4).sum(axis=1) / (share * s.area) for s in scales]
-    return np.sqrt(np.column_stack(powers))
+def typical_magnitudes(batch: Batch, scales: Sequence[Scale], settings: Settings) -> np.ndarray:
+    """Each scale's root mean square, from the spectrum alone, in the unit of `Bands.gains`."""
+    spectra = _region_spectra(batch, settings)
+    contrasts = _contrasts(
+        batch, spectra if batch.seen is batch.inside else _spectra(batch, settings), settings
+    )
+    shares = 1 if batch.inside is None else batch.by_plane(batch.inside.mean(axis=(1, 2)))
+    powers = [2 * spectra.power_by_direction(s, 4).sum(axis=1) / (shares * s.area) for s in scales]
+    return np.sqrt(np.column_stack(powers)) / contrasts[:, None]
 
 
 def sampling_grid(
     scale: Scale, shape: Sequence[int], spacing: Sequence[float], rate: float
-) -> list[int]:
+) -> tuple[int, ...]:
     """A fast grid with about `rate` samples for each independent coefficient.
 
     Statistics need no inverse, so a wedge may wrap onto itself: that only leaves out samples.
@@ -103,30 +109,86 @@ def sampling_grid(
         density = 4 * scale.outer / math.sqrt(scale.n_wedges)
     else:
         density = 2 * min(2 * scale.outer, HIGHEST_FREQUENCY)
-    return [
-        fast_length(math.ceil(n * min(size * rate * density, 1)))
-        for n, size in zip(shape, spacing, strict=True)
-    ]
+    pairs = zip(shape, spacing, strict=True)
+    return tuple([fast_length(math.ceil(n * min(size * rate * density, 1))) for n, size in pairs])
 
 
-def _spectra(pixels: np.ndarray, batch: Batch) -> Spectra:
-    values = half_spectra(pixels)
-    remove_seams(values, pixels)
-    return Spectra(values, pixels.shape[1:], batch.spacing)
+def _spectra(batch: Batch, settings: Settings, planes: np.ndarray | None = None) -> Spectra:
+    return Spectra(batch_spectra(batch, settings, planes), batch.shape, batch.spacing)
 
 
-def _region_spectra(batch: Batch) -> Spectra:
-    return _spectra(batch.planes if batch.inside is None else batch.planes * batch.inside, batch)
+def _region_spectra(batch: Batch, settings: Settings) -> Spectra:
+    return _spectra(
+        batch,
+        settings,
+        None if batch.inside is None else batch.planes * batch.by_plane(batch.inside),
+    )
 
 
-def _pool(magnitudes: np.ndarray, batch: Batch, grid: Sequence[int]) -> np.ndarray:
-    """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
+def _magnitudes(
+    spectra: Spectra, scale: Scale, grid: Sequence[int], first: np.ndarray
+) -> np.ndarray:
+    if scale.is_directional:
+        values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
+    else:
+        values = spectra.isotropic_band(scale, grid, "forward", HIGHEST_FREQUENCY)
+    magnitudes = np.abs(values, buffers.empty(values.shape, np.float32))
+    return magnitudes.reshape(len(values), scale.n_wedges, -1)
+
+
+def _contrasts(batch: Batch, spectra: Spectra, settings: Settings) -> np.ndarray:
+    if batch.keeps_contrast or not settings["contrast_by_gradient"]:
+        return np.ones(len(spectra.values))
     if batch.inside is None:
-        return np.ones(math.prod(grid), np.float32)
-    weights = cell_shares(batch.inside, grid)
-    if batch.seen is not None:
-        seen = weights if batch.seen is batch.inside else cell_shares(batch.seen, grid)
-        coverage = np.maximum(ndimage.uniform_filter(seen, 3, mode="wrap"), 1e-3)
-        magnitudes /= np.sqrt(coverage).ravel()
-        weights = weights * coverage
-    return (weights / weights.max()).ravel()
+        return whole_contrasts(batch, spectra.values)
+    filtered = spectra.values * gradient_filter(batch.shape, batch.spacing)
+    gradients = fft.irfft2(filtered, batch.shape, norm="forward", overwrite_x=True)
+    # Cells of about two pixels are enough for the weights.
+    grid = tuple(
+        fast_length(math.ceil(n * min(size, 1) / 2))
+        for n, size in zip(batch.shape, batch.spacing, strict=True)
+    )
+    magnitudes = np.sqrt(cell_shares(np.square(gradients, out=gradients), grid))
+    coverage = Coverage(batch, grid)
+    pooling = coverage.pooling(settings_of(Edges, settings))
+    return region_contrasts(magnitudes.reshape(len(magnitudes), -1), coverage, pooling)
+
+
+def _pool(
+    magnitudes: np.ndarray, batch: Batch, scale: Scale, grid: tuple[int, ...], settings: Settings
+) -> np.ndarray:
+    """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
+    coverage = None if batch.inside is None else Coverage(batch, grid)
+    if coverage is None or coverage.inside is None:
+        return np.ones((1, math.prod(grid)), np.float32)
+    weights = coverage.inside.reshape(len(coverage.inside), -1)
+    if coverage.seen is None:
+        return weights
+    if coverage.is_corrected:
+        envelopes = Envelopes(_envelope, (scale.n_wedges, scale.outer == math.inf))
+        support = coverage.support(envelopes, scale.wavelength)
+        magnitudes /= np.sqrt(support)
+        weights = weights * np.square(support[:, 0])
+        # The finest scale lies far from most of an image's power, of which edges leak the most.
+        return (
+            weights * coverage.pooling(settings_of(Edges, settings))
+            if scale.outer == math.inf
+            else weights
+        )
+    # Regions that are not corrected take the data's share of the neighbouring cells for that.
+    shares = np.maximum(ndimage.uniform_filter(coverage.seen, (1, 3, 3), mode="wrap"), 1e-3)
+    shares = shares.reshape(len(shares), -1)
+    magnitudes /= np.sqrt(shares)[:, None]
+    return weights * shares
+
+
+def _envelope(n_wedges: int, is_finest: bool) -> np.ndarray:
+    """Drawn at a quarter of the resolution for the finest scale, whose wavelength is 2."""
+    scale = Scale(1 / 4, math.inf, 1, True) if is_finest else Scale(1 / 16, 1 / 8, n_wedges, True)
+    shape = (256, 256)
+    impulse = Spectra(
+        np.ones((1, 256, 129), np.complex64), shape, (0.25, 0.25) if is_finest else (1, 1)
+    )
+    return np.sum(_magnitudes(impulse, scale, shape, np.zeros(1))[0] ** 2, axis=0).reshape(
+        1, *shape
+    )

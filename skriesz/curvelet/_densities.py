@@ -1,6 +1,7 @@
 """Kernel density estimates of aligned curvelet bands."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import ArrayLike
 from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
 from skriesz._kernels.pooling import smoothed_histograms
+from skriesz._spectra.contrast import Contrast
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer, check_number
 from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz.curvelet._alignment import Alignment, Probing
 from skriesz.curvelet._bands import Bands, BandSampling, typical_magnitudes
 from skriesz.curvelet._filters import Wedges
@@ -48,6 +50,7 @@ class KDEFeatures(CurveletTransformer):
         The number of points, from 2 to 256, at which each density is evaluated.
     bandwidth : float, default=0.6
         The Gaussian kernel's deviation, in steps between those points: from 0.25 to 16.
+    {on_error}
     {input_parameters}
 
     Attributes
@@ -65,7 +68,7 @@ class KDEFeatures(CurveletTransformer):
     (6, 840)
     """
 
-    _setting_groups = BandSampling, Probing, Binning
+    _setting_groups = Contrast, BandSampling, Probing, Binning
 
     def __init__(
         self,
@@ -76,7 +79,9 @@ class KDEFeatures(CurveletTransformer):
         n_bins: int = 20,
         *,
         bandwidth: float = 0.6,
+        on_error: OnError = "raise",
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -88,6 +93,7 @@ class KDEFeatures(CurveletTransformer):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -97,6 +103,7 @@ class KDEFeatures(CurveletTransformer):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        self.on_error = on_error
         self.n_scales = n_scales
         self.n_angles = n_angles
         self.wedges = wedges
@@ -110,25 +117,30 @@ class KDEFeatures(CurveletTransformer):
         check_number("bandwidth", self.bandwidth, 0.25, 16)
 
     def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
-        typical = self._map(self._typical_magnitudes, entries, quiet=True)
+        wavelengths = partial(np.array, [scale.wavelength for scale in self._scales])
+        typical = self._map(self._typical_magnitudes, wavelengths, entries, quiet=True)
         grids = []
         for magnitudes in typical.reshape(-1, self.n_scales_).T:
-            logs = np.log(magnitudes[magnitudes > 0]) if magnitudes.any() else [0.0]
+            logs = np.log(magnitudes[magnitudes > 0]) if (magnitudes > 0).any() else [0.0]
             low, high = np.quantile(logs, _GRID_QUANTILES) + _GRID_MARGINS
             grids.append(np.linspace(low, high, self.n_bins))
         self.grids_ = np.array(grids)
 
     def _typical_magnitudes(self, batch: Batch) -> np.ndarray:
-        return batch.by_channel(typical_magnitudes(batch, self._scales))
+        scales = self._scales[self._held(batch)]
+        return batch.by_channel(typical_magnitudes(batch, scales, self.settings_))
 
     def _feature_names(self) -> list[str]:
         return [f"{band}_bin{k}" for band in self._band_names() for k in range(self.n_bins)]
+
+    def _feature_wavelengths(self) -> np.ndarray:
+        return self._band_wavelengths().repeat(self.n_bins)
 
     def _features(self, batch: Batch) -> np.ndarray:
         binning = settings_of(Binning, self.settings_)
         parts = [
             band_densities(bands, grid, self.bandwidth, binning)
-            for bands, grid in zip(self._bands(batch), self.grids_, strict=True)
+            for bands, grid in zip(self._bands(batch), self.grids_[self._held(batch)], strict=True)
         ]
         return batch.by_channel(np.concatenate(parts, axis=1))
 
@@ -141,8 +153,8 @@ def band_densities(
     with np.errstate(divide="ignore"):  # Zeros go to the lowest bin.
         logs = np.log(bands.magnitudes, buffers.empty(bands.magnitudes.shape, np.float32))
     rate = (kernels.shape[1] - 1) / (grid[-1] - grid[0])
-    low = grid[0] - math.log(bands.gain)
-    return smoothed_histograms(logs, bands.weights, low, rate, kernels, binning.density_floor)
+    lows = grid[0] - np.log(bands.gains)
+    return smoothed_histograms(logs, bands.weights, lows, rate, kernels, binning.density_floor)
 
 
 @memoize

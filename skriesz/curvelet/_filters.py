@@ -39,6 +39,11 @@ class Scale:
         return self.n_wedges > 1
 
     @property
+    def wavelength(self) -> float:
+        """Where the ring peaks; for a low-pass window, where it starts to fall."""
+        return 1 / min(self.outer, HIGHEST_FREQUENCY)
+
+    @property
     def area(self) -> float:
         """The share of white noise's power that the ring passes, up to the highest frequency."""
         # With its smooth fall, a low-pass window passes as much as a sharp one 2.3 times its area.
@@ -61,9 +66,12 @@ def check_tiling(n_scales: Any, n_angles: Any, wedges: Any) -> None:
 
 
 @memoize
-def tiling(n_scales: int, n_angles: int, wedges: str) -> list[Scale]:
+def tiling(
+    n_scales: int, n_angles: int, wedges: str, coarsest_is_band: bool = False
+) -> list[Scale]:
     """The scales from coarse to fine; wedges double at every second one."""
     edges = [0.0, *(HIGHEST_FREQUENCY / 2**s for s in range(n_scales - 1, 0, -1)), math.inf]
+    edges[0] = edges[1] / 2 if coarsest_is_band else 0.0
     counts = [1, *(int(n_angles) // 2 * 2 ** (s // 2) for s in range(1, n_scales - 1)), 1]
     return [Scale(edges[s], edges[s + 1], counts[s], wedges == "polar") for s in range(n_scales)]
 

@@ -11,10 +11,14 @@ from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
 from skriesz._kernels.pooling import means_and_deviations
 from skriesz._utils.checks import check_number
-from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz.curvelet._alignment import Alignment
+from skriesz.curvelet._bands import Bands
 from skriesz.curvelet._filters import Wedges
 from skriesz.curvelet._transformer import CurveletTransformer
+
+# About so many neighbouring cells hold one independent magnitude.
+_CELLS_ALIKE = 2.0
 
 
 class CurveletPOFeatures(CurveletTransformer):
@@ -31,6 +35,7 @@ class CurveletPOFeatures(CurveletTransformer):
         same values at every scale. "balanced" weighs a scale by its bandwidth, and by less if it
         has many wedges. "paper" halves the weight at every second scale toward the coarsest,
         which is our reading of the paper's prose.
+    {on_error}
     {input_parameters}
 
     Attributes
@@ -55,7 +60,9 @@ class CurveletPOFeatures(CurveletTransformer):
         align: Alignment = "global",
         scale_weights: Literal["balanced", "paper"] | Sequence[float] | None = "balanced",
         *,
+        on_error: OnError = "raise",
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -67,6 +74,7 @@ class CurveletPOFeatures(CurveletTransformer):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -76,6 +84,7 @@ class CurveletPOFeatures(CurveletTransformer):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        self.on_error = on_error
         self.n_scales = n_scales
         self.n_angles = n_angles
         self.wedges = wedges
@@ -105,9 +114,22 @@ class CurveletPOFeatures(CurveletTransformer):
     def _feature_names(self) -> list[str]:
         return [f"{band}_{moment}" for band in self._band_names() for moment in ("mean", "std")]
 
+    def _feature_wavelengths(self) -> np.ndarray:
+        return self._band_wavelengths().repeat(2)
+
     def _features(self, batch: Batch) -> np.ndarray:
+        weights = self.scale_weights_[self._held(batch)]
         parts = [
-            means_and_deviations(bands.magnitudes, bands.weights, weight * bands.gain)
-            for bands, weight in zip(self._bands(batch), self.scale_weights_, strict=True)
+            _moments(bands, batch.n_octaves is not None) * (weight * bands.gains[:, None])
+            for bands, weight in zip(self._bands(batch), weights, strict=True)
         ]
         return batch.by_channel(np.concatenate(parts, axis=1))
+
+
+def _moments(bands: Bands, is_corrected: bool) -> np.ndarray:
+    moments = means_and_deviations(bands.magnitudes, bands.weights)
+    if is_corrected:
+        # A few cells vary less about their own mean than the texture does: Bessel's correction.
+        shares = np.sum(bands.weights**2, axis=1) / np.sum(bands.weights, axis=1) ** 2
+        moments[:, 1::2] /= np.sqrt(np.maximum(1 - _CELLS_ALIKE * shares, 0.25))[:, None]
+    return moments

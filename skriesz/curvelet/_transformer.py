@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from skriesz._base.shifts import ShiftsFeatures
 from skriesz._base.transformer import ImageTransformer
-from skriesz._input.batches import Batch, Preparation
+from skriesz._input.batches import Batch
+from skriesz._input.preparation import Preparation
 from skriesz._input.scans import ImageLike, ImagesLike
+from skriesz._spectra.contrast import Contrast
 from skriesz._utils.checks import check_option, is_auto
 from skriesz.curvelet._alignment import ALIGNMENTS, Alignment, Probing
 from skriesz.curvelet._bands import Bands, BandSampling, aligned_bands, region_direction
@@ -46,7 +49,8 @@ class CurveletTransformer(ShiftsFeatures, ImageTransformer):
     n_angles: int
     wedges: Wedges
     align: Alignment
-    _setting_groups: tuple[type, ...] = BandSampling, Probing
+    _setting_groups: tuple[type, ...] = Contrast, BandSampling, Probing
+    _extra_scales = 1
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -69,28 +73,40 @@ class CurveletTransformer(ShiftsFeatures, ImageTransformer):
         -------
         array of shape (n_images,) or (n_images, n_scales - 2)
             Degrees in [0, 180): one for each scale with wedges if `align` is "per_scale" or
-            "energy", and otherwise the global one. With ``color="channels"``, an axis of the
-            three channels follows the first.
+            "energy", and otherwise the global one. With ``color="channels"``, an axis of
+            channels follows the first. A scale that a region is too small for has NaN.
         """
-        angles = self._map(self._orientations, self._fitted_entries(X))
-        channels = (3,) if self.color == "channels" else ()
-        scales = (self.n_scales_ - 2,) if self.align in ("per_scale", "energy") else ()
-        return angles.reshape(len(angles), *channels, *scales)
+        entries = self._fitted_entries(X)
+        is_by_scale = self.align in ("per_scale", "energy")
+        wavelengths = [scale.wavelength for scale in self._scales[1:-1]] if is_by_scale else [4]
+        vectors = self._map(self._orientations, partial(np.repeat, wavelengths, 2), entries)
+        # Rounded first, so that no angle just short of 0 comes out as 180.
+        angles = (np.degrees(np.arctan2(vectors[:, 1::2], vectors[:, ::2])) / 2).round(10) % 180
+        channels = (self.n_channels_,) if self.n_channels_ else ()
+        return angles.reshape(len(angles), *channels, *(len(wavelengths),) * is_by_scale)
 
     def _orientations(self, batch: Batch) -> np.ndarray:
+        """The cosine and sine of twice each angle, in which slices' angles can be averaged."""
         if self.align in ("per_scale", "energy"):
             found = [bands.direction for bands in self._bands(batch) if bands.direction is not None]
         else:
-            found = [region_direction(batch, self._scales, self.settings_)]
+            found = [region_direction(batch, self._scales[self._held(batch)], self.settings_)]
         directions = np.reshape(found, (len(found), len(batch.planes))).T
-        return batch.by_channel(to_degrees(directions, self.wedges == "polar") % 180)
+        doubled = 2 * np.radians(to_degrees(directions, self.wedges == "polar"))
+        return batch.by_channel(np.stack([np.cos(doubled), np.sin(doubled)], axis=-1))
 
     @property
     def _scales(self) -> list[Scale]:
-        return tiling(self.n_scales_, self.n_angles, self.wedges)
+        return tiling(
+            self.n_scales_, self.n_angles, self.wedges, self.settings_["coarsest_is_band"]
+        )
+
+    def _held(self, batch: Batch) -> slice:
+        """Which of the scales the batch holds."""
+        return slice(-1 - batch.held(self.n_scales_ - 1), None)
 
     def _bands(self, batch: Batch) -> Iterator[Bands]:
-        return aligned_bands(batch, self._scales, self.align, self.settings_)
+        return aligned_bands(batch, self._scales[self._held(batch)], self.align, self.settings_)
 
     def image_bands(self, image: ImageLike, *aligns: Alignment) -> list[list[Bands]]:
         """The bands of one image's luminance under each of the alignments, for plots.
@@ -116,8 +132,11 @@ class CurveletTransformer(ShiftsFeatures, ImageTransformer):
     def _preparation(self) -> Preparation:
         return replace(super()._preparation(), batch_pixels=_BATCH_PIXELS)
 
-    def _scales_for(self, n_octaves: int) -> int:
-        return n_octaves + 1
+    def _scale_name(self, octave: int) -> str:
+        return f"scale {self.n_scales_ - 1 - octave}"
+
+    def _band_wavelengths(self) -> np.ndarray:
+        return np.array([scale.wavelength for scale in self._scales for _ in range(scale.n_wedges)])
 
     def _check_scales(self, n_scales: int) -> None:
         check_tiling(n_scales, self.n_angles, self.wedges)
@@ -135,7 +154,7 @@ class CurveletTransformer(ShiftsFeatures, ImageTransformer):
         :meta private:
         """
         counts = [scale.n_wedges for scale in self._scales]
-        n_channels = 3 if self.color == "channels" else 1
+        n_channels = self.n_channels_ or 1
         bands = table.reshape(len(table), n_channels, sum(counts), -1)
         parts = []
         for part in np.split(bands, np.cumsum(counts)[:-1], axis=2):

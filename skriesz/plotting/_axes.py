@@ -1,9 +1,12 @@
-"""Matplotlib axes to draw on: the user's, or new ones."""
+"""Matplotlib axes to draw on: the user's, or new ones; and the images beneath maps."""
 
 from typing import Any
 
 import numpy as np
 
+from skriesz._input.channels import luminance
+from skriesz._input.samples import Reading, load_image
+from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra
 
 
@@ -27,3 +30,10 @@ def get_grid(ax: Any, n_rows: int, n_columns: int, size: float = 1.6) -> np.ndar
         raise ValueError(f"ax must be one axes or {n_rows} × {n_columns}, got {np.size(ax)}.")
     ax.set_axis_off()
     return ax.get_subplotspec().subgridspec(n_rows, n_columns).subplots(squeeze=False)
+
+
+def grey_pixels(image: ImageLike, reading: Reading | None = None) -> np.ndarray:
+    """An image's luminance, masked outside its region, to show beneath a map."""
+    sample = load_image(image, reading or Reading())
+    outside = False if sample.inside is None else ~sample.inside
+    return np.ma.masked_array(luminance(sample.pixels), outside, float)

@@ -51,7 +51,7 @@ def plot_wedge_energies(
     unaligned, aligned = fitted.image_bands(image, None, fitted.align or "global")
     angles = to_degrees(np.concatenate([bands.direction for bands in aligned[1:-1]]), polar) % 180
     for ring, (bands, angle) in enumerate(zip(unaligned[1:-1], angles, strict=True), 1):
-        energies = bands.magnitudes[0].astype(float) ** 2 @ bands.weights
+        energies = bands.magnitudes[0].astype(float) ** 2 @ bands.weights[0]
         shades = np.tile(energies / (energies.max() or 1), 2)
         edges = to_degrees(np.linspace(0, 2, 8 * len(shades) + 1), polar)
         x, y = _ring_points(edges, [ring, ring + 0.94], polar)
@@ -99,13 +99,13 @@ def plot_band_density(
     bands, grid = fitted.image_bands(image, fitted.align)[0][scale], fitted.grids_[scale]
     check_integer("wedge", wedge, 0, bands.magnitudes.shape[1] - 1)
     step = grid[1] - grid[0]
-    magnitudes = bands.gain * bands.magnitudes[0, wedge].astype(float)
+    magnitudes = bands.gains[0] * bands.magnitudes[0, wedge].astype(float)
     logs = np.log(np.clip(magnitudes, *np.exp(grid[[0, -1]])))
     edges = np.linspace(grid[0] - step / 2, grid[-1] + step / 2, len(grid) + 1)
     binning = settings_of(Binning, fitted.settings_)
     density = band_densities(bands, grid, fitted.bandwidth, binning)[0, wedge] / step
     ax = get_axes(ax)
-    ax.hist(logs, edges, weights=bands.weights, density=True, color="0.8", label="Histogram")
+    ax.hist(logs, edges, weights=bands.weights[0], density=True, color="0.8", label="Histogram")
     ax.plot(grid, density, "o-", color=_MARK, markersize=4, label="Kernel density")
     ax.set(xlabel="Log magnitude", ylabel="Density", title=f"Scale {scale}, wedge {wedge}")
     ax.legend()

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skriesz._input.batches import luminance
-from skriesz._input.samples import load_sample
+from skriesz._input.channels import luminance
+from skriesz._input.samples import Reading, load_sample
 from skriesz._input.scans import ImageLike
 from skriesz._utils.types import Label
 from skriesz.plotting._axes import get_axes, get_grid
@@ -95,10 +95,10 @@ def plot_matches(
 
 
 def _show(ax: Any, image: Any, name: int | str, title: str) -> None:
-    sample = load_sample(image, name, 2)
+    sample = load_sample(image, name, Reading())
     pixels = sample.pixels
-    if pixels.shape[-1] >= 3 and pixels.dtype == np.uint8 and sample.inside is None:
-        shown: Any = pixels[..., :3]
+    if pixels.shape[-1] == 3 and pixels.dtype == np.uint8 and sample.inside is None:
+        shown: Any = pixels
     else:
         shown = np.ma.masked_array(
             luminance(pixels), False if sample.inside is None else ~sample.inside, float

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._input.batches import Preparation
 from skriesz._input.scans import ImageLike
 from skriesz._utils.types import Label
-from skriesz.plotting._axes import get_axes, get_grid
+from skriesz.plotting._axes import get_axes, get_grid, grey_pixels
 from skriesz.riesz._filters import check_order
 from skriesz.riesz._harmonics import steering_matrix
 from skriesz.riesz._signature_maps import impulse_responses
@@ -159,7 +158,7 @@ def plot_response_map(
     code = _code(learner, label)
     response, angle = (maps[code] for maps in learner.response_maps(image))
     ax = get_axes(ax)
-    ax.imshow(Preparation().whole_image(image).planes[0], cmap="gray")
+    ax.imshow(grey_pixels(image, learner.reading()), cmap="gray")
     strength = np.clip(response / (np.percentile(np.abs(response), 99.5) or 1), 0, 1)
     ax.imshow(strength, cmap="autumn", alpha=0.6 * strength**2, vmin=0, vmax=1)
 

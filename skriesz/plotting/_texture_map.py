@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skriesz._input.batches import Preparation
 from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.plotting._axes import get_axes
+from skriesz.plotting._axes import get_axes, grey_pixels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,9 +40,11 @@ def plot_texture_map(
     Axes
     """
     matplotlib = import_extra("matplotlib", "plot")
+    if len(texture_map.image_shape) != 2:
+        raise ValueError("This is the map of a volume. Show a slice of its to_pixels() instead.")
     ax, (height, width) = get_axes(ax), texture_map.image_shape
     if image is not None:
-        grey = Preparation().whole_image(image).planes[0]
+        grey = grey_pixels(image)
         if grey.shape != (height, width):
             raise ValueError(
                 f"The map is of an image of shape {(height, width)}, not {grey.shape}."

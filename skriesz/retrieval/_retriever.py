@@ -22,7 +22,8 @@ from skriesz._utils.fitted import check_unchanged, record_parameters
 from skriesz._utils.limits import check_output_size
 from skriesz.curvelet._densities import KDEFeatures
 from skriesz.metrics import symmetric_kl
-from skriesz.retrieval._search import Queries, distances_between, nearest
+from skriesz.retrieval._distances import Distances
+from skriesz.retrieval._search import Queries, nearest
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.storage import Storable
 
@@ -118,7 +119,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
                 "features must turn images into a table, such as KDEFeatures() does, and metric "
                 "must compare its rows."
             )
-        distances_between(index[:1], index[:64], metric)  # A wrong metric fails here, not later.
+        Distances(metric, index)(index[:1], index[:64])  # A wrong metric fails here, not later.
         self.features_, self.metric_ = features, metric
         self._set_index(index, labels)
         record_parameters(self, but=("n_neighbors", "search_rotations"))

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import pairwise_distances
 
 from skriesz._base.branches import Branches
 from skriesz._base.nesting import as_table
 from skriesz._base.shifts import ShiftsFeatures
 from skriesz._utils.parallel import Progress, run_tasks
-from skriesz.metrics import pairwise_symmetric_kl
+from skriesz.retrieval._distances import Distances
 
 # A task compares so many rows of shifted queries with so many of the index.
 _QUERY_ROWS = 1024
@@ -50,12 +49,6 @@ class Queries:
         return joined.reshape(self.n_shifts, -1, joined.shape[1])
 
 
-def distances_between(queries: np.ndarray, index: np.ndarray, metric: Any) -> np.ndarray:
-    if metric == "symmetric_kl":
-        return pairwise_symmetric_kl(queries, index)
-    return pairwise_distances(queries, index, metric=metric)
-
-
 def nearest(
     queries: Queries, index: np.ndarray, metric: Any, k: int, n_jobs: int | None, title: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -69,12 +62,13 @@ def nearest(
     ]
     # A small index has too few blocks for the workers, so they share out queries as well.
     n_together = max(1, _TASKS_WANTED // len(blocks))
+    measure = Distances(metric, index)
     progress = Progress(title, len(chunks))
     for start in range(0, len(chunks), n_together):
         group = chunks[start : start + n_together]
         tables = [queries.tables(rows) for rows in group]
         tasks = [(table, *block) for table in tables for block in blocks]
-        results = run_tasks(partial(_search_block, metric, k), tasks, n_jobs)
+        results = run_tasks(partial(_search_block, measure, k), tasks, n_jobs)
         for number, found in enumerate(results):
             chunk, block = divmod(number, len(blocks))
             if block == 0:
@@ -90,13 +84,13 @@ def nearest(
 
 
 def _search_block(
-    metric: Any, k: int, task: tuple[np.ndarray, int, np.ndarray]
+    measure: Distances, k: int, task: tuple[np.ndarray, int, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     shifted, first, block = task
-    distances = distances_between(shifted.reshape(-1, shifted.shape[-1]), block, metric)
+    distances = measure(shifted.reshape(-1, shifted.shape[-1]), block)
     distances = distances.reshape(len(shifted), -1, len(block)).min(axis=0)
     if np.isnan(distances).any():
-        raise ValueError(f"metric={metric!r} gave NaN for these features. Choose another metric.")
+        raise ValueError("The metric gave NaN for these features. Choose another metric.")
     return _smallest(distances, np.broadcast_to(first + np.arange(len(block)), distances.shape), k)
 
 

@@ -8,7 +8,7 @@ from skriesz._input.samples import Sample
 from skriesz._kernels.moments import cell_moments
 from skriesz._utils.checks import check_integer
 from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz._windows.features import SharesFiltering
 from skriesz._windows.grid import Windows
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
@@ -37,6 +37,7 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
         training samples support.
     bands_per_octave : int, default=2
         From 1 to 3. Above 1, further bands lie between the scales.
+    {on_error}
     {input_parameters}
 
     Attributes
@@ -60,7 +61,9 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
         n_scales: Scales = 3,
         *,
         bands_per_octave: int = 2,
+        on_error: OnError = "raise",
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -72,6 +75,7 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -81,14 +85,14 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        self.on_error = on_error
         self.order = order
         self.n_scales = n_scales
         self.bands_per_octave = bands_per_octave
 
-    @property
-    def _invariants(self) -> Invariants:
+    def _invariants(self, n_scales: int) -> Invariants:
         degrees = settings_of(Degrees, self.settings_)
-        return Invariants(int(self.order), self.n_scales_, int(self.bands_per_octave), degrees)
+        return Invariants(int(self.order), n_scales, int(self.bands_per_octave), degrees)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -105,7 +109,7 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
             )
 
     def _feature_names(self) -> list[str]:
-        channels = self._invariants.names()
+        channels = self._invariants(self.n_scales_).names()
         pairs = (
             (first, second) for row, second in enumerate(channels) for first in channels[: row + 1]
         )
@@ -115,15 +119,25 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
             *(f"log_cov_{first}_{second}" for first, second in pairs),
         ]
 
-    def _features(self, batch: Batch) -> np.ndarray:
-        sampler = Sampler(batch, settings_of(Sampling, self.settings_))
-        everywhere = np.array([[0, 0, sampler.pooling.size]])
-        moments = cell_moments(self._invariants.compute(sampler), sampler.pooling, everywhere)
-        return batch.by_channel(self._moment_features(moments[:, 0]))
+    def _feature_wavelengths(self) -> np.ndarray:
+        invariants = self._invariants(self.n_scales_)
+        channels = invariants.wavelengths()
+        rows, columns = np.tril_indices(len(channels))
+        norms = np.unique(channel_layout(invariants)[1])
+        return np.r_[channels[norms], channels, np.maximum(channels[rows], channels[columns])]
 
-    def _moment_features(self, moments: np.ndarray) -> np.ndarray:
+    def _features(self, batch: Batch) -> np.ndarray:
+        invariants, sampler = (
+            self._invariants(batch.held(self.n_scales_)),
+            Sampler(batch, self.settings_),
+        )
+        everywhere = np.array([[0, 0, sampler.n_points]])
+        moments = cell_moments(invariants.compute(sampler), sampler.pooling, everywhere)
+        return batch.by_channel(self._moment_features(moments[:, 0], invariants))
+
+    def _moment_features(self, moments: np.ndarray, invariants: Invariants) -> np.ndarray:
         weighting = settings_of(Weighting, self.settings_)
-        return moment_features(moments, self._invariants, weighting, self.keep_contrast)
+        return moment_features(moments, invariants, weighting, self.keep_contrast)
 
     def shared_window_features(
         self, sample: Sample, windows: Windows
@@ -132,15 +146,12 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
 
         :meta private:
         """
-        batch = self._preparation().batch_of([sample], crop=False)
-        sampling, tiling = (
-            settings_of(Sampling, self.settings_),
-            settings_of(Tiling, self.settings_),
-        )
-        is_shared = can_share(batch, windows, tiling)
+        batch = self._preparation().uncut(sample)
+        is_shared = can_share(batch, windows, settings_of(Tiling, self.settings_))
         if not is_shared.any():
             return is_shared, np.empty((0, 0))
-        lines = window_moments(batch, windows, self._invariants, sampling, tiling)
-        table = np.concatenate([self._moment_features(moments) for moments in lines])
+        invariants = self._invariants(self.n_scales_)
+        lines = window_moments(batch, windows, invariants, self.settings_)
+        table = np.concatenate([self._moment_features(moments, invariants) for moments in lines])
         table = table.reshape(len(is_shared), -1)
         return is_shared, table if is_shared.all() else table[is_shared]

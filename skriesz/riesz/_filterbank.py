@@ -6,13 +6,14 @@ import numpy as np
 
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
-from skriesz._kernels.pooling import mean_absolute
+from skriesz._spectra.contrast import Contrast
 from skriesz._utils.checks import check_integer, check_option
-from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.scales import octave_wavelengths
+from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
+from skriesz.riesz._energies import plain_energies, signature_energies
 from skriesz.riesz._filters import check_order, component_names
-from skriesz.riesz._sampling import Sampler, Sampling
-from skriesz.riesz._steering import Steering, steered_energies
+from skriesz.riesz._sampling import Sampling
+from skriesz.riesz._steering import Steering
 from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, TensorSampling, aligned_volume_energies
 
 
@@ -32,6 +33,7 @@ class RieszFilterbank(ImageTransformer):
         "first" turns them at each pixel, so that the first template follows the texture:
         in images to its largest response at the finest scale, and in volumes, up to order
         4, to the axes of each scale's structure tensor.
+    {on_error}
     {input_parameters}
 
     Attributes
@@ -46,9 +48,10 @@ class RieszFilterbank(ImageTransformer):
     (6, 9)
     """
 
-    _setting_groups = Sampling, Steering, TensorSampling
+    _setting_groups = Sampling, Contrast, Steering, TensorSampling
     _takes_volumes = True
     _has_separate_scales = True
+    _needs_room = False
 
     def __init__(
         self,
@@ -56,7 +59,9 @@ class RieszFilterbank(ImageTransformer):
         n_scales: Scales = 4,
         align: Literal["first"] | None = None,
         *,
+        on_error: OnError = "raise",
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -68,6 +73,7 @@ class RieszFilterbank(ImageTransformer):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -77,6 +83,7 @@ class RieszFilterbank(ImageTransformer):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        self.on_error = on_error
         self.order = order
         self.n_scales = n_scales
         self.align = align
@@ -92,29 +99,22 @@ class RieszFilterbank(ImageTransformer):
         components = component_names(self.order, self.spatial_dims)
         return [f"scale{j + 1}_{name}" for j in range(self.n_scales_) for name in components]
 
+    def _feature_wavelengths(self) -> np.ndarray:
+        n_components = len(component_names(self.order, self.spatial_dims))
+        return octave_wavelengths(self.n_scales_).repeat(n_components)
+
     def _features(self, batch: Batch) -> np.ndarray:
         return batch.by_channel(self._energies(batch))
 
     def _energies(self, batch: Batch) -> np.ndarray:
-        sampling = settings_of(Sampling, self.settings_)
+        n_scales = batch.held(self.n_scales_)
         if self.align and self.spatial_dims == 3:
-            tensor = settings_of(TensorSampling, self.settings_)
-            return aligned_volume_energies(batch, self.order, self.n_scales_, sampling, tensor)
-        sampler = Sampler(batch, sampling)
+            return aligned_volume_energies(batch, self.order, n_scales, self.settings_)
         if self.align is None:
-            return plain_energies(sampler, self.order, self.n_scales_)
-        responses = sampler.octaves(self.order, self.n_scales_)
-        first, steering = np.eye(1, self.order + 1), settings_of(Steering, self.settings_)
-        energies = steered_energies(responses, sampler.pooling, first, steering)[:, 0]
+            return plain_energies(batch, self.order, n_scales, self.settings_)
+        first = np.eye(1, self.order + 1)
+        energies = signature_energies(batch, self.order, n_scales, self.settings_, first)[:, 0]
         # The second template is the first's derivative by θ. At the maximum it holds only
         # rounding errors, which a scaler would blow up.
         energies[:, 0, 1:2] = 0
         return energies
-
-
-def plain_energies(sampler: Sampler, order: int, n_scales: int) -> np.ndarray:
-    """Unsteered energies, of shape (n_planes, n_scales, n_components)."""
-    levels = range(1, n_scales + 1)
-    return np.stack(
-        [mean_absolute(sampler.responses(order, j), sampler.pooling) for j in levels], 1
-    )

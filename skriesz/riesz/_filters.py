@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skriesz._spectra.contrast import gradient_profile
 from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer
 from skriesz._utils.fourier import frequencies
@@ -73,7 +74,18 @@ class LaplacianOfGaussian:
         return -square * np.exp(-square / 2) / self.sigma**2
 
 
-Profile = Simoncelli | LaplacianOfGaussian
+@dataclass(frozen=True)
+class GradientProfile:
+    """The filter that measures contrast."""
+
+    support = 0.5
+    unit = 2 * math.pi
+
+    def __call__(self, log_radius: np.ndarray) -> np.ndarray:
+        return gradient_profile(np.exp(log_radius))
+
+
+Profile = Simoncelli | LaplacianOfGaussian | GradientProfile
 
 
 @dataclass(frozen=True)

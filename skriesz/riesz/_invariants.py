@@ -57,6 +57,16 @@ class Invariants:
             *(("across", d) for d in range(1, across + 1) if has_coarser),
         ]
 
+    def wavelengths(self) -> np.ndarray:
+        """For each channel, that of its band, or of the coarser of its two."""
+        return np.array(
+            [
+                2 ** (self.level(band) + (2 if kind == "across" else 1))
+                for band in range(self.n_bands)
+                for kind, _ in self.kinds(band)
+            ]
+        )
+
     def names(self) -> list[str]:
         return [
             f"scale{self.level(band):g}_{kind}{degree}"
@@ -66,7 +76,7 @@ class Invariants:
 
     def compute(self, sampler: Sampler) -> np.ndarray:
         """Shape (n_planes, n_channels, n_points)."""
-        n_planes, n_points = len(sampler.spectra), sampler.pooling.size
+        n_planes, n_points = len(sampler.spectra), sampler.n_points
         starts, _ = channel_layout(self)
         tables = _tables(self.order, len(sampler.grid))
         channels = buffers.empty((n_planes, starts[-1], n_points), np.float32)

@@ -12,6 +12,9 @@ from skriesz.riesz._invariants import Invariants, channel_layout
 class Weighting(NamedTuple):
     """The settings of the features."""
 
+    # Whether log energies count from the mean of the finest band's, which any region has, or else
+    # from the mean of all.
+    levels_by_finest_band: bool = True
     # A harmonic this far below the strongest is rounding or quantisation noise.
     energy_floor: float = 1e-3
     # Added to the covariance's diagonal, which keeps the logarithm finite for tiny regions.
@@ -32,11 +35,13 @@ def moment_features(
     """
     norms, own, weights = _layout(invariants, weighting)
     features = np.empty((len(moments), len(weights)), np.float32)
+    n_levelling = invariants.order + 1 if weighting.levels_by_finest_band else len(own)
+    n_levelling = 0 if keep_contrast else n_levelling
     describe_moments(
         np.ascontiguousarray(moments),
         norms,
         own,
-        bool(keep_contrast),
+        n_levelling,
         weighting.energy_floor,
         weighting.ridge,
         features,

@@ -10,14 +10,19 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from skriesz._input.batches import Batch
+from skriesz._kernels.regions import divide_harmonics
+from skriesz._spectra.contrast import region_contrasts, whole_contrasts
+from skriesz._spectra.coverage import Coverage, Edges, Envelopes
+from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
-from skriesz._utils.cells import cell_shares
-from skriesz._utils.fourier import fast_length, half_spectra, remove_seams
-from skriesz.riesz._filters import Simoncelli, band, multi_indices
+from skriesz._utils.fourier import fast_length
+from skriesz._utils.settings import Settings, settings_of
+from skriesz.riesz._filters import GradientProfile, Simoncelli, band, multi_indices
+from skriesz.riesz._harmonics import harmonic_basis
 from skriesz.riesz._synthesis import synthesise
 
 
@@ -29,10 +34,6 @@ class Sampling(NamedTuple):
     # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
     fewest_points: int = 2**10
     most_points: int = 2**20
-    # Near an edge the filters see invented data. A point counts by the share of real data within
-    # a Gaussian of this deviation, to this power.
-    edge_sigma: float = 2.0
-    edge_power: int = 8
 
 
 class Sampler:
@@ -44,53 +45,73 @@ class Sampler:
         The number of points along each axis.
     cell : tuple of float
         The distance between points, in units of the resolution.
-    pooling : float32 array of shape (n_points,)
+    pooling : float32 array of shape (n_planes or 1, n_points)
         Each point's share of a mean over the region.
     """
 
     def __init__(
-        self, batch: Batch, sampling: Sampling, grid: tuple[int, ...] | None = None
+        self, batch: Batch, settings: Settings, grid: tuple[int, ...] | None = None
     ) -> None:
-        self.shape, self.spacing = batch.shape, batch.spacing
-        self.grid = grid or sample_grid(self.shape, self.spacing, sampling)
-        self.cell = tuple(
-            n * size / m for n, size, m in zip(self.shape, self.spacing, self.grid, strict=True)
-        )
-        self.spectra = half_spectra(batch.planes)
-        remove_seams(self.spectra, batch.planes)
-        for ramp in _centring_ramps(self.shape, self.grid):
+        self._batch, self._settings = batch, settings
+        self.grid = grid or sample_grid(batch.shape, batch.spacing, settings_of(Sampling, settings))
+        self._coverage = Coverage(batch, self.grid)
+        self.cell, self.n_points = self._coverage.cell, math.prod(self.grid)
+        self.pooling = self._coverage.pooling(settings_of(Edges, settings))
+        self.spectra = batch_spectra(batch, settings)
+        for ramp in _centring_ramps(batch.shape, self.grid):
             self.spectra *= ramp
-        if batch.inside is None:
-            self.pooling = _whole_pooling(self.grid, self.cell, sampling)
-        else:
-            inside = cell_shares(batch.inside, self.grid)
-            if batch.seen is None:
-                seen = np.ones(self.grid)
-            else:
-                seen = inside if batch.seen is batch.inside else cell_shares(batch.seen, self.grid)
-            self.pooling = _shares(inside * _trust(seen, self.cell, sampling))
 
     @property
     def area(self) -> float:
         """The area or volume that `pooling` covers, a pixel near an edge counting less."""
         return math.prod(self.cell) / float(self.pooling.max())
 
+    def contrasts(self) -> np.ndarray:
+        """What each plane's energies are divided by."""
+        if self._batch.keeps_contrast or not self._settings["contrast_by_gradient"]:
+            return np.ones(len(self.spectra))
+        if self._batch.inside is None:
+            return whole_contrasts(self._batch, self.spectra)
+        filters = band(self._batch.shape, self._batch.spacing, GradientProfile(), 0)
+        maps = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points)
+        return region_contrasts(maps, self._coverage, self.pooling)
+
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""
-        filters = band(self.shape, self.spacing, Simoncelli(level), order)
-        return synthesise(self.spectra, filters, self.grid).reshape(
-            -1, len(filters.factors), self.pooling.size
-        )
+        filters = band(self._batch.shape, self._batch.spacing, Simoncelli(level), order)
+        responses = synthesise(self.spectra, filters, self.grid)
+        responses = responses.reshape(-1, len(filters.factors), self.n_points)
+        if self._coverage.is_corrected:
+            # Harmonics of higher degree reach further, so each degree has its own correction.
+            envelopes = Envelopes(_envelopes, (order, len(self.grid)))
+            support = self._coverage.support(envelopes, 2 ** (level + 1))
+            divide_harmonics(responses, *_harmonics(order, len(self.grid)), support)
+        return responses
 
     def octaves(self, order: int, n_scales: int) -> np.ndarray:
         """Shape (n_planes, n_scales, n_components, n_points)."""
         n_components = len(multi_indices(order, len(self.grid)))
-        maps = buffers.empty(
-            (len(self.spectra), n_scales, n_components, self.pooling.size), np.float32
-        )
+        maps = buffers.empty((len(self.spectra), n_scales, n_components, self.n_points), np.float32)
         for scale in range(n_scales):
             maps[:, scale] = self.responses(order, 1 + scale)
         return maps
+
+
+@memoize
+def _harmonics(order: int, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The map from components to harmonics, and the rank of each one's degree."""
+    basis, degrees = harmonic_basis(order, n_axes)
+    return np.where(np.abs(basis) < 1e-9, 0, basis).astype(np.float32), degrees // 2
+
+
+def _envelopes(order: int, n_axes: int) -> np.ndarray:
+    """One for each degree of harmonics."""
+    shape = (128, 128) if n_axes == 2 else (48, 48, 48)
+    impulse = np.ones((1, *shape[:-1], shape[-1] // 2 + 1), np.complex64)
+    responses = synthesise(impulse, band(shape, (1.0,) * n_axes, Simoncelli(2), order), shape)
+    basis, ranks = _harmonics(order, n_axes)
+    squares = np.tensordot(basis, responses[0], 1) ** 2
+    return np.array([squares[ranks == rank].sum(axis=0) for rank in np.unique(ranks)])
 
 
 @functools.lru_cache(1024)
@@ -128,34 +149,3 @@ def _centring_ramps(shape: tuple[int, ...], grid: tuple[int, ...]) -> tuple[np.n
         np.exp(1j * np.pi * (n / m - 1) * f) for n, m, f in zip(shape, grid, cycles, strict=True)
     ]
     return tuple(ramp.astype(np.complex64) for ramp in np.ix_(*ramps))
-
-
-def _trust(seen: np.ndarray, cell: tuple[float, ...], sampling: Sampling) -> np.ndarray:
-    near = seen.astype(float)
-    for axis, size in enumerate(cell):
-        ndimage.correlate1d(near, _gaussian(sampling.edge_sigma / size), axis, near, "constant")
-    return near**sampling.edge_power
-
-
-@memoize
-def _gaussian(sigma: float) -> np.ndarray:
-    radius = min(round(3 * sigma), 64)
-    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    return weights / weights.sum()
-
-
-def _shares(weights: np.ndarray) -> np.ndarray:
-    shares = (weights / weights.max()).astype(np.float32).ravel()
-    shares[shares < 1e-4] = 0  # Lets kernels skip blocks, and avoids subnormal numbers.
-    return shares / shares.sum()
-
-
-@memoize
-def _whole_pooling(
-    grid: tuple[int, ...], cell: tuple[float, ...], sampling: Sampling
-) -> np.ndarray:
-    """Without a region, the weights are a product over the axes."""
-    factors = [
-        _trust(np.ones(count), (size,), sampling) for count, size in zip(grid, cell, strict=True)
-    ]
-    return _shares(functools.reduce(np.multiply.outer, factors))

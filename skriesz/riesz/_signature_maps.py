@@ -4,8 +4,9 @@ import numpy as np
 
 from skriesz._input.batches import Batch
 from skriesz._utils.limits import check_output_size
+from skriesz._utils.settings import Settings
 from skriesz.riesz._harmonics import circular_degrees, steering_terms
-from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._sampling import Sampler
 from skriesz.riesz._steering import dominant_angle
 from skriesz.riesz._transform import riesz_transform
 
@@ -24,14 +25,16 @@ def impulse_responses(signatures: np.ndarray, size: int) -> np.ndarray:
 
 
 def steered_maps(
-    signatures: np.ndarray, batch: Batch, sampling: Sampling
+    signatures: np.ndarray, batch: Batch, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each signature's steered response and angle, at every pixel of the batch's one image."""
     n_signatures, n_scales, n_components = signatures.shape
     order, shape = n_components - 1, batch.shape
     n_maps = 2 * (n_signatures + n_scales * n_components)
     check_output_size((n_maps, *shape), np.float32, "Pass a part of the image.")
-    responses = Sampler(batch, sampling, grid=shape).octaves(order, n_scales)[0]
+    sampler = Sampler(batch, settings, grid=shape)
+    responses = sampler.octaves(order, n_scales)[0]
+    responses /= sampler.contrasts()[0]
     maps, angles = np.empty((2, n_signatures, responses.shape[-1]), np.float32)
     terms, degrees = np.array(steering_terms(order)), circular_degrees(order).astype(np.float32)
     for signature, response, angle in zip(signatures, maps, angles, strict=True):

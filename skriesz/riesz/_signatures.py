@@ -14,17 +14,20 @@ from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
 from skriesz._input.labels import encode_labels
 from skriesz._input.scans import ImageLike
+from skriesz._spectra.contrast import Contrast
 from skriesz._utils.checks import check_integer, check_number, check_positive
+from skriesz._utils.gaps import filled, known_means
 from skriesz._utils.parallel import Progress, run_tasks
-from skriesz._utils.settings import Settings, settings_of
-from skriesz._utils.types import Color, Scales, Spacing, SpatialDims
+from skriesz._utils.scales import octave_wavelengths
+from skriesz._utils.settings import Settings
+from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz._utils.warn import warn
-from skriesz.riesz._filterbank import plain_energies
+from skriesz.riesz._energies import plain_energies, signature_energies
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._learning import SignatureSearch, svm_weights
-from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._sampling import Sampling
 from skriesz.riesz._signature_maps import impulse_responses, steered_maps
-from skriesz.riesz._steering import Steering, steered_energies
+from skriesz.riesz._steering import Steering
 
 
 class Compression(NamedTuple):
@@ -64,6 +67,7 @@ class SteeredSignatureLearner(ImageTransformer):
         From 0 to 1. In the features, each scale's energies are divided by their length to this
         power. 0 gives the paper's plain energies, in which a scale's overall strength, repeated
         for every class and component, drowns what the signatures found.
+    {on_error}
     {input_parameters}
 
     Attributes
@@ -95,7 +99,8 @@ class SteeredSignatureLearner(ImageTransformer):
     ((3, 2, 5), (24, 30))
     """
 
-    _setting_groups = Sampling, Steering, Compression
+    _setting_groups = Sampling, Contrast, Steering, Compression
+    _needs_room = False
 
     def __init__(
         self,
@@ -106,7 +111,9 @@ class SteeredSignatureLearner(ImageTransformer):
         *,
         C: float = 0.02,
         compression: float = 0.8,
+        on_error: OnError = "raise",
         color: Color = "luminance",
+        channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
         spatial_dims: SpatialDims = 2,
@@ -118,6 +125,7 @@ class SteeredSignatureLearner(ImageTransformer):
     ) -> None:
         super().__init__(
             color=color,
+            channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
             spatial_dims=spatial_dims,
@@ -127,6 +135,7 @@ class SteeredSignatureLearner(ImageTransformer):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        self.on_error = on_error
         self.order = order
         self.n_scales = n_scales
         self.max_iter = max_iter
@@ -175,7 +184,7 @@ class SteeredSignatureLearner(ImageTransformer):
         """
         self._check_fitted()
         batch = self._preparation().whole_image(image)
-        return steered_maps(self.signatures_, batch, settings_of(Sampling, self.settings_))
+        return steered_maps(self.signatures_, batch, self.settings_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -198,6 +207,12 @@ class SteeredSignatureLearner(ImageTransformer):
             for component in component_names(self.order, 2)
         ]
 
+    def _feature_wavelengths(self) -> np.ndarray:
+        return self._wavelengths(len(self.classes_))
+
+    def _wavelengths(self, n_signatures: int) -> np.ndarray:
+        return np.tile(octave_wavelengths(self.n_scales_).repeat(self.order + 1), n_signatures)
+
     def _features(self, batch: Batch) -> np.ndarray:
         energies = _energies(
             self.order, self.n_scales_, self.settings_, self.signatures_[:, 0], batch
@@ -212,7 +227,7 @@ class SteeredSignatureLearner(ImageTransformer):
         first = self._learn(entries, codes, list(range(n_classes)), None)
         searches = [SignatureSearch(weights) for weights in first]
         # Half of the budget is left for the workers' coefficients and the SVMs' copies.
-        bytes_per_class = (3 if self.color == "channels" else 1) * len(entries) * first[0].nbytes
+        bytes_per_class = (self.n_channels_ or 1) * len(entries) * first[0].nbytes
         group_size = max(1, int(get_config()["working_memory"] * 2**19 // bytes_per_class))
 
         progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
@@ -237,13 +252,25 @@ class SteeredSignatureLearner(ImageTransformer):
     ) -> list[np.ndarray]:
         """One SVM's weights for each of the classes `members`, steered by its direction."""
         energies = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
-        table = self._map(energies, entries, quiet=directions is not None)
-        # Channels that are kept apart are further samples of their image's class.
         shape = (1 if directions is None else len(members), self.n_scales_, self.order + 1)
+        table = self._map(energies, partial(self._wavelengths, shape[0]), entries, quiet=True)
+        # Channels that are kept apart are further samples of their image's class.
         table = table.reshape(-1, *shape)
         codes = np.repeat(codes, len(table) // len(codes))
+        if np.isnan(table.sum()):
+            table, codes = self._without_gaps(table, codes)
         tasks = [(table[:, i % shape[0]], codes == code, self.C) for i, code in enumerate(members)]
         return list(run_tasks(_fit_svm, tasks, self.n_jobs))
+
+    def _without_gaps(self, table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Leave out samples with no energies, and give the others' missing scales the mean."""
+        is_usable = ~np.isnan(table[:, 0, 0, 0])
+        if len(lost := np.setdiff1d(codes, codes[is_usable])):
+            raise ValueError(
+                f"No sample of the classes {self.classes_[lost].tolist()} can be described: each "
+                "is faulty, or too small for the finest scale. Add larger ones, or leave them out."
+            )
+        return filled(table[is_usable], known_means(table)), codes[is_usable]
 
     def _keep_best(self, searches: list[SignatureSearch]) -> None:
         def padded(history: list[Any]) -> list[Any]:
@@ -268,11 +295,10 @@ class SteeredSignatureLearner(ImageTransformer):
 def _energies(
     order: int, n_scales: int, settings: Settings, directions: np.ndarray | None, batch: Batch
 ) -> np.ndarray:
-    sampler = Sampler(batch, settings_of(Sampling, settings))
+    arguments = batch, order, batch.held(n_scales), settings
     if directions is None:
-        return batch.by_channel(plain_energies(sampler, order, n_scales))
-    responses, steering = sampler.octaves(order, n_scales), settings_of(Steering, settings)
-    return batch.by_channel(steered_energies(responses, sampler.pooling, directions, steering))
+        return batch.by_channel(plain_energies(*arguments))
+    return batch.by_channel(signature_energies(*arguments, directions))
 
 
 def _fit_svm(task: tuple[np.ndarray, np.ndarray, float]) -> np.ndarray:

@@ -82,7 +82,7 @@ def steered_energies(
     Parameters
     ----------
     responses : float32 array of shape (n_images, n_scales, order + 1, n_pixels)
-    pooling : float32 array of shape (n_pixels,)
+    pooling : float32 array of shape (n_images or 1, n_pixels)
         Each pixel's share of the mean.
     weights : array of shape (n_signatures, order + 1)
     steering : Steering
@@ -95,7 +95,7 @@ def steered_energies(
     assert weights.shape[1] == n_components  # The kernel checks no index.
     energies = np.zeros((n_images, len(weights), n_scales, n_components))
     tables = _tables(n_components - 1, steering.angles_per_period)
-    steer_and_pool(responses, pooling[None], _as_harmonics(weights), *tables, energies)
+    steer_and_pool(responses, pooling, _as_harmonics(weights), *tables, energies)
     return energies
 
 

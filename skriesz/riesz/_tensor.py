@@ -9,8 +9,9 @@ from scipy import fft
 from skriesz._input.batches import Batch
 from skriesz._kernels.tensor import align_and_pool, outer_products
 from skriesz._utils.cache import memoize
+from skriesz._utils.settings import Settings
 from skriesz.riesz._filters import multi_indices, normalisers
-from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._sampling import Sampler
 
 MAX_ALIGNED_ORDER = 4
 
@@ -24,15 +25,16 @@ class TensorSampling(NamedTuple):
 
 
 def aligned_volume_energies(
-    batch: Batch, order: int, n_scales: int, sampling: Sampling, tensor: TensorSampling
+    batch: Batch, order: int, n_scales: int, settings: Settings
 ) -> np.ndarray:
     """Shape (n_planes, n_scales, n_components)."""
-    dense = sampling._replace(stride=tensor.tensor_stride)
-    energies = [tensor_aligned_energies(Sampler(batch, dense), order, 1)]
+    sampler = Sampler(batch, settings | {"stride": settings["tensor_stride"]})
+    energies, contrasts = [tensor_aligned_energies(sampler, order, 1)], sampler.contrasts()
     if n_scales > 1:
-        sampler = Sampler(batch, sampling)
+        del sampler  # A large volume's spectrum should not be held twice.
+        sampler = Sampler(batch, settings)
         energies += [tensor_aligned_energies(sampler, order, j + 1) for j in range(1, n_scales)]
-    return np.stack(energies, axis=1)
+    return np.stack(energies, axis=1) / contrasts[:, None, None]
 
 
 def tensor_aligned_energies(sampler: Sampler, order: int, level: float) -> np.ndarray:
@@ -44,10 +46,12 @@ def tensor_aligned_energies(sampler: Sampler, order: int, level: float) -> np.nd
     responses = sampler.responses(order, level)
     energies = np.zeros(responses.shape[:2])
     scaling = normalisers(order, 3).astype(np.float32)
-    for volume, tensor, out in zip(
-        responses, _structure_tensors(sampler, level), energies, strict=True
-    ):
-        align_and_pool(volume, tensor, sampler.pooling[None], scaling, _contractions(order), out)
+    pooling = sampler.pooling[:, None]
+    for plane, tensor in enumerate(_structure_tensors(sampler, level)):
+        shares = pooling[plane % len(pooling)]
+        align_and_pool(
+            responses[plane], tensor, shares, scaling, _contractions(order), energies[plane]
+        )
     return energies
 
 

@@ -5,14 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from skriesz._input.batches import luminance, not_finite
-from skriesz._input.samples import Sample, load_sample
+from skriesz._input.batches import not_finite
+from skriesz._input.channels import luminance
+from skriesz._input.samples import Reading, Sample, load_image
 from skriesz._input.scans import ImageLike
 from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing
 from skriesz._utils.fourier import BOUNDARIES, half_spectra, pad, padding
 from skriesz._utils.limits import MAX_SCALES, check_output_size, check_size
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz._utils.types import Spacing, SpatialDims
+from skriesz._utils.warn import warn
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
 from skriesz.riesz._synthesis import synthesise
 
@@ -23,6 +25,7 @@ def riesz_transform(
     n_scales: int = 4,
     boundary: Literal["periodic", "mirror", "nearest", "zero"] = "periodic",
     *,
+    channel_axis: int | None = None,
     spatial_dims: SpatialDims = 2,
     spacing: Spacing | None = None,
     resolution: float | None = None,
@@ -45,6 +48,9 @@ def riesz_transform(
     boundary : {"periodic", "mirror", "nearest", "zero"}, default="periodic"
         How the image continues past its edges. All but "periodic" pad it by two
         wavelengths of the coarsest scale, or by its own size if that is less.
+    channel_axis : int, optional
+        The axis of an array that holds its channels. Three become luminance, and any other
+        number their mean.
     spatial_dims : {2, 3}, default=2
         2 for an image, 3 for a volume.
     spacing : float or sequence of float, optional
@@ -87,8 +93,16 @@ def riesz_transform(
     if sigma is not None and profile != "log":
         raise ValueError('sigma belongs to the Laplacian of Gaussian; set profile="log".')
     order, n_scales = int(order), int(n_scales)
-    sample = load_sample(image, "The image", spatial_dims)
-    physical = sample.spacing or check_spacing(1 if spacing is None else spacing, spatial_dims)
+    if channel_axis is not None:
+        check_integer("channel_axis", channel_axis, -4, 3)
+    given = None if spacing is None else check_spacing(spacing, spatial_dims)
+    sample = load_image(image, Reading(spatial_dims, channel_axis, given))
+    physical = sample.spacing or (1.0,) * spatial_dims
+    if given not in (None, physical) and not np.allclose(given, physical, 0.01, 0):
+        warn(
+            f"spacing={spacing!r} is not used, since the image has its own, {physical}. To "
+            "override a file's, pass skriesz.Scan(path, spacing=...)."
+        )
     resolution = resolution or max(physical)
     relative = tuple(size / resolution for size in physical)
 

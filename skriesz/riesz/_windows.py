@@ -14,6 +14,7 @@ import numpy as np
 from skriesz._input.batches import Batch
 from skriesz._kernels.moments import cell_moments, sum_ranges
 from skriesz._utils.fourier import fast_length
+from skriesz._utils.settings import Settings, settings_of
 from skriesz._windows.grid import Windows
 from skriesz.riesz._invariants import Invariants
 from skriesz.riesz._sampling import Sampler, Sampling, point_count, sample_grid
@@ -40,15 +41,15 @@ def can_share(batch: Batch, windows: Windows, tiling: Tiling) -> np.ndarray:
     whole = np.ptp(planes.reshape(len(planes), -1), axis=1, keepdims=True)
     shares = (contrast > tiling.faintest_window * whole).all(axis=0)
     if batch.inside is not None:
-        shares &= windows.reduce(np.logical_and, batch.inside[None])[0]
+        shares &= windows.reduce(np.logical_and, batch.inside)[0]
     return shares
 
 
 def window_moments(
-    batch: Batch, windows: Windows, invariants: Invariants, sampling: Sampling, tiling: Tiling
+    batch: Batch, windows: Windows, invariants: Invariants, settings: Settings
 ) -> Iterator[np.ndarray]:
     """For each line of windows along the last axis, a stack of moments by window and channel."""
-    moments = _moments_of_cells(batch, windows, invariants, sampling, tiling)
+    moments = _moments_of_cells(batch, windows, invariants, settings)
     return _sum_windows(moments, windows.cells()[1])
 
 
@@ -62,9 +63,10 @@ def _sum_windows(cells: np.ndarray, ranges: list[np.ndarray]) -> Iterator[np.nda
 
 
 def _moments_of_cells(
-    batch: Batch, windows: Windows, invariants: Invariants, sampling: Sampling, tiling: Tiling
+    batch: Batch, windows: Windows, invariants: Invariants, settings: Settings
 ) -> np.ndarray:
     """Shape (n_channels, *n_cells, size, size)."""
+    sampling, tiling = settings_of(Sampling, settings), settings_of(Tiling, settings)
     edges = windows.cells()[0]
     density = np.divide(sample_grid(windows.size, batch.spacing, sampling), windows.size)
     margin = tiling.tile_margin * 2.0 ** (invariants.n_scales + 1)
@@ -76,7 +78,7 @@ def _moments_of_cells(
     moments = None
     for cores, spans in (zip(*tile, strict=True) for tile in itertools.product(*tiles)):
         tile = replace(batch, pixels=batch.pixels[..., *spans], inside=None, seen=None)
-        sampler = Sampler(tile, sampling, tuple(map(point_count, tile.shape, density * tile.shape)))
+        sampler = Sampler(tile, settings, tuple(map(point_count, tile.shape, density * tile.shape)))
         touched, cuts = zip(*map(_cuts, edges, cores, spans, sampler.grid), strict=True)
         weights = sampler.pooling * np.float32(sampler.area)
         cells = cell_moments(invariants.compute(sampler), weights, _runs(cuts, sampler.grid))

@@ -1,0 +1,257 @@
+"""How every transformer fits its units and scales, and computes its table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skriesz._base.estimator import ImageEstimator
+from skriesz._base.feature_cache import through_cache
+from skriesz._base.tables import Job, Notes, gather
+from skriesz._base.warnings import warn_of_coarse_scans, warn_of_failures, warn_of_small_regions
+from skriesz._input import survey
+from skriesz._input.batches import Batch
+from skriesz._input.entries import Entries, as_entries
+from skriesz._input.labels import check_label_count
+from skriesz._input.preparation import Input, Preparation
+from skriesz._input.regions import Regions
+from skriesz._input.samples import Reading, is_lazy
+from skriesz._input.scans import ImagesLike
+from skriesz._input.views import View
+from skriesz._spectra.coverage import Edges
+from skriesz._utils.checks import (
+    check_integer,
+    check_option,
+    check_positive,
+    check_spacing,
+    is_auto,
+)
+from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.limits import MAX_SCALES
+from skriesz._utils.scales import useful_scales, warn_if_too_coarse
+from skriesz._utils.settings import default_settings, settings_of
+from skriesz._utils.types import OnError, Scales
+from skriesz._utils.warn import warn
+
+
+class Measuring(TransformerMixin, ImageEstimator, ABC):
+    """The working part of `ImageTransformer`, which documents it and names the rows."""
+
+    n_scales: Scales
+    on_error: OnError
+    # The groups of constants that `fit` records in `settings_`, besides those of the input. A later
+    # group's default replaces an earlier one's of the same name.
+    _setting_groups: tuple[type, ...] = ()
+    _takes_volumes = False
+    # Whether `_features` has an axis of scales, and no scale's depend on a coarser one.
+    _has_separate_scales = False
+    # Whether the features hold more than means, so that surroundings cannot make up for a region
+    # that is too small for a scale.
+    _needs_room = True
+    # How many more scales than octaves there are.
+    _extra_scales = 0
+
+    @abstractmethod
+    def _features(self, batch: Batch) -> np.ndarray:
+        """Shape (n_images, n_channels, ...), for the octaves that the batch holds.
+
+        It runs in workers, so it changes nothing.
+        """
+
+    @abstractmethod
+    def _feature_wavelengths(self) -> np.ndarray:
+        """For each of one channel's features, its wavelength in pixels of the resolution."""
+
+    def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
+        """Learn what `_features` needs; `_map` runs a function over `entries`."""
+
+    def _check_scales(self, n_scales: int) -> None:
+        """Refuse a number of scales, given or chosen, that the other parameters rule out."""
+
+    def _scale_name(self, octave: int) -> str:
+        """What the features' names call an octave, counted from 1 at the finest."""
+        return f"scale {octave}"
+
+    def _check_parameters(self) -> None:
+        if not is_auto(self.n_scales):
+            check_integer('n_scales, unless "auto",', self.n_scales, 1, MAX_SCALES)
+        check_option("on_error", self.on_error, ("raise", "nan"))
+        check_option("color", self.color, ("luminance", "channels"))
+        check_option("keep_contrast", self.keep_contrast, (False, True))
+        check_option("use_surroundings", self.use_surroundings, (False, True))
+        check_option("spatial_dims", self.spatial_dims, (2, 3))
+        if self.spatial_dims == 3 and not self._takes_volumes:
+            raise ValueError(
+                f"{type(self).__name__} is 2-D only. Keep spatial_dims=2 and pass "
+                "skriesz.Scan(volume, slice_axis=...), or use RieszFilterbank, RieszCovariance "
+                "or TextureClassifier."
+            )
+        if self.channel_axis is not None:
+            check_integer("channel_axis", self.channel_axis, -4, 3)
+        if self.resolution is not None:
+            check_positive("resolution", self.resolution)
+
+    def fit_transform(self, X: ImagesLike, y: ArrayLike | None = None) -> np.ndarray:
+        with restored_on_failure(self):
+            return self._table(self._fit_input(X, y))
+
+    def transform(self, X: ImagesLike) -> np.ndarray:
+        return self._table(self._fitted_entries(X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "settings_")
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self)
+        check_unchanged(self)
+
+    def _fitted_entries(self, X: ImagesLike) -> Entries:
+        self._check_fitted()
+        return as_entries(self, X, reset=False)
+
+    def _fit_input(self, X: ImagesLike, y: ArrayLike | None) -> Entries:
+        self._check_parameters()
+        if not is_auto(self.n_scales):
+            self._check_scales(int(self.n_scales))
+        entries = as_entries(self, X, reset=True)
+        check_label_count(y, len(entries))
+        self.settings_ = default_settings([Input, Regions, Edges, *self._setting_groups])
+        self._fit_units(entries)
+        self._fit_channels(entries)
+        self._fit_scales(entries)
+        record_parameters(self, but=("on_error",))
+        self._fit(entries, y)
+        return entries
+
+    def _survey(self, look: Callable[..., survey.Found], entries: Entries) -> list[survey.Found]:
+        return survey.survey(look, entries, self.n_jobs, self.on_error == "nan")
+
+    def _fit_units(self, entries: Entries) -> None:
+        """Choose the resolution, and the spacing of samples that carry none."""
+        given = None if self.spacing is None else check_spacing(self.spacing, self.spatial_dims)
+        self.spacing_, found = given, [given]
+        if isinstance(entries, list) and any(map(survey.may_carry_spacing, entries)):
+            found = self._survey(partial(survey.spacing_of, self.reading()), entries)
+        spacings = [spacing for spacing in found if spacing is not None]
+        if self.resolution is not None and not spacings:  # It is a number of pixels.
+            self.spacing_ = (1.0,) * self.spatial_dims
+        self.resolution_ = self.resolution or (
+            survey.typical_resolution(spacings) if spacings else None
+        )
+        if (
+            given is not None
+            and spacings
+            and not any(np.allclose(given, s, 0.01, 0) for s in spacings)
+        ):
+            warn(
+                f"spacing={self.spacing!r} is not used, since every sample has its own, such as "
+                f"{spacings[0]}. To override a file's, pass skriesz.Scan(path, spacing=...)."
+            )
+
+    def _fit_channels(self, entries: Entries) -> None:
+        """Count the channels that are kept apart. Grey stands for equal red, green and blue."""
+        self.n_channels_ = None
+        if self.color != "luminance":
+            look = partial(survey.channels_of, self.reading())
+            counts = (self._survey(look, entries[i : i + 1]) for i in range(len(entries)))
+            count = next(filter(None, counts), [3])[0]
+            self.n_channels_ = 3 if count == 1 and self.channel_axis is None else count
+
+    def _fit_scales(self, entries: Entries) -> None:
+        if not is_auto(self.n_scales):
+            self.n_scales_ = int(self.n_scales)
+            return
+        self.n_scales_ = 1 + self._extra_scales
+        are_alike = isinstance(entries, np.ndarray) and not np.ma.is_masked(entries)
+        look = partial(survey.octaves_of, self._preparation())
+        found = self._survey(look, entries[:1] if are_alike else entries)
+        self.n_scales_ = survey.supported_octaves(found) + self._extra_scales
+        self._check_scales(self.n_scales_)
+
+    def _check_values(self, entries: Entries) -> None:
+        """Refuse faulty samples that are in memory. Files wait until their pixels are needed."""
+        if self.on_error == "nan":
+            return
+        if (
+            isinstance(entries, np.ndarray)
+            and entries.dtype.kind != "f"
+            and not np.ma.is_masked(entries)
+        ):
+            entries = entries[:1]
+        self._preparation().check([(i, e) for i, e in enumerate(entries) if not is_lazy(e)])
+
+    def reading(self) -> Reading:
+        """How this transformer reads an entry of X, once it is fitted.
+
+        :meta private:
+        """
+        reads = self.settings_["reads_transparency"], self.settings_["reads_calibration"]
+        return Reading(self.spatial_dims, self.channel_axis, self.spacing_, *reads)
+
+    def _preparation(self) -> Preparation:
+        regions = settings_of(Regions, self.settings_)
+        reach = regions.surroundings * 2.0 ** (self.n_scales_ + 1)
+        return Preparation(
+            reading=self.reading(),
+            resolution=self.resolution_,
+            refuses_any_spacing=self.settings_["refuses_any_spacing"],
+            n_channels=self.n_channels_,
+            keep_contrast=self.keep_contrast,
+            regions=regions,
+            n_octaves=self.n_scales_ - self._extra_scales,
+            margin=reach if self.use_surroundings else 0,
+            needs_room=self._needs_room,
+        )
+
+    def _table(self, entries: Entries) -> np.ndarray:
+        features = through_cache(self._features, self, self._has_separate_scales)
+        return self._map(features, self._feature_wavelengths, entries)
+
+    def _map(
+        self,
+        function: Callable[[Batch], np.ndarray],
+        wavelengths: Callable[[], np.ndarray],
+        entries: Entries,
+        *,
+        quiet: bool = False,
+    ) -> np.ndarray:
+        """One row of values for each sample; see `Job` for the arguments.
+
+        `quiet` leaves out the progress bar and the warnings, for passes within `fit`.
+        """
+        check_option("on_error", self.on_error, ("raise", "nan"))
+        job = Job(function, wavelengths, self._preparation(), self.on_error == "nan")
+        title = type(self).__name__ if self.verbose and not quiet else None
+        table, notes = gather(job, entries, self.n_jobs, title)
+        if quiet or isinstance(entries[0], View):
+            return table
+        warn_of_failures(notes)
+        if notes.octaves:
+            self._warn_of_small_regions(notes, entries)
+        if notes.shortest_side < np.inf:
+            useful = useful_scales(notes.shortest_side) + self._extra_scales
+            warn_if_too_coarse(self.n_scales_, useful, notes.shortest_side)
+        if self.resolution_ is not None:
+            is_chosen = self.resolution is not None
+            warn_of_coarse_scans(notes, entries, self.resolution_, is_chosen=is_chosen)
+        return table
+
+    def _warn_of_small_regions(self, notes: Notes, entries: Entries) -> None:
+        unit = self.resolution_ or 1
+        scales = [
+            f"{self._scale_name(octave)} (wavelength {2 ** (octave + 1) * unit:g})"
+            for octave in range(1, self.n_scales_ - self._extra_scales + 1)
+        ]
+        fewest = max(min(notes.octaves.values()), 1) + self._extra_scales
+        remedies = ["draw larger regions", "impute the missing values"]
+        if not (self.use_surroundings or self._needs_room):
+            remedies.insert(0, "let the filters see past the regions with use_surroundings=True")
+        if fewest < self.n_scales_:
+            remedies.insert(
+                0, f"set n_scales={fewest}" + ' or "auto"' * (not is_auto(self.n_scales))
+            )
+        warn_of_small_regions(notes, entries, scales, remedies)

@@ -1,0 +1,66 @@
+"""Keeping the size and shape of regions from standing in for their class.
+
+Even unbiased features are noisier in a small or thin region, and a classifier can read that. So
+where the classes' regions differ, all are described by equally many round patches of one size.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from skriesz._input.entries import Entries
+from skriesz._input.patches import depths
+from skriesz._input.samples import Reading, has_region, load_sample
+from skriesz._input.survey import survey
+
+# Classes differ in a measure of their regions if their means are this ratio apart and the
+# F test agrees. With too few regions for that test, the larger ratio is enough.
+_LEAST_RATIO, _P_VALUE = 1.1, 0.01
+_FEW_REGIONS, _PLAIN_RATIO = 5, 1.5
+# A patch's radius, as a share of the largest that fits; and the share of a region that such
+# patches can be relied on to fill.
+_RADIUS_SHARE, _PACKING = 0.9, 0.5
+_MOST_PATCHES = 16
+# In pixels of the resolution. A smaller patch would hold no scale.
+_LEAST_RADIUS = 3.0
+
+
+def choose_patches(
+    images: Entries, codes: np.ndarray, reading: Reading, resolution: float, n_jobs: int | None
+) -> tuple[float, int] | None:
+    """The patches' radius and number, or None if the regions say nothing of their class."""
+    if not (
+        np.ma.is_masked(images) if isinstance(images, np.ndarray) else any(map(has_region, images))
+    ):
+        return None
+    measures = np.array(survey(partial(_measure, reading), images, n_jobs, skips_errors=False))
+    classes = [measures[codes == code] for code in np.unique(codes)]
+    if not any(_differ([np.log(found[:, k]) for found in classes]) for k in range(3)):
+        return None
+    # What nine in ten regions of every class can hold.
+    area, depth, _ = np.min([np.quantile(c, 0.1, axis=0, method="lower") for c in classes], axis=0)
+    radius = max(_RADIUS_SHARE * depth, _LEAST_RADIUS * resolution)
+    patch_area = np.pi * radius**2 * (4 / 3 * radius if reading.spatial_dims == 3 else 1)
+    return float(radius), int(np.clip(_PACKING * area / patch_area, 1, _MOST_PATCHES))
+
+
+def _measure(reading: Reading, entry: Any, index: int) -> tuple[float, float, float]:
+    """A region's area, and its pixels' greatest and mean distance from its outside."""
+    slices = list(load_sample(entry, index, reading, lambda _, n_axes: [0] * n_axes).slices())
+    distances = np.concatenate([depths(part)[0].ravel() for part in slices])
+    distances = distances[distances > 0]
+    return len(distances) * np.prod(slices[0].spacing or 1), distances.max(), distances.mean()
+
+
+def _differ(classes: list[np.ndarray]) -> bool:
+    """Whether the logarithms of a measure differ between classes."""
+    means, counts = np.array([(c.mean(), len(c)) for c in classes]).T
+    ratio = np.exp(np.ptp(means))
+    if ratio < _LEAST_RATIO or (counts.min() < _FEW_REGIONS and ratio > _PLAIN_RATIO):
+        return ratio >= _LEAST_RATIO
+    freedom = len(classes) - 1, counts.sum() - len(classes)
+    between = counts @ (means - np.average(means, weights=counts)) ** 2 / freedom[0]
+    within = sum(len(c) * c.var() for c in classes) / max(freedom[1], 1)
+    return bool(freedom[1] and between > within * stats.f.isf(_P_VALUE, *freedom))
