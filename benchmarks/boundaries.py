@@ -21,12 +21,12 @@ from skriesz.riesz._steering import Steering, steered_energies
 
 def energies(images, boundary):
     """Order 8 and 4 scales, without a border of 4 pixels."""
-    pooling, rows = np.full(120**2, 120**-2, np.float32), []
+    pooling[None], rows = np.full(120**2, 120**-2, np.float32), []
     for image in images:
         maps = riesz_transform(((image - image.mean()) / image.std()).astype("f4"), 8, 4, boundary)
         rows.append(
             steered_energies(
-                maps[..., 4:-4, 4:-4].reshape(1, 4, 9, -1), pooling, np.eye(1, 9), Steering()
+                maps[..., 4:-4, 4:-4].reshape(1, 4, 9, -1), pooling[None], np.eye(1, 9), Steering()
             )
         )
     return np.delete(np.reshape(rows, (len(images), -1)), 1, axis=1)

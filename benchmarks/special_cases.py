@@ -18,10 +18,9 @@ import numba
 import numpy as np
 from _data import noise
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.utils.validation import check_is_fitted
 
 import skriesz
-from skriesz._kernels import divergence, grids, logarithm, moments, pooling, tensor
+from skriesz._kernels import divergence, logarithm, moments, pooling, regions, tensor
 from skriesz.riesz import _covariance, _synthesis, _tensor
 
 random = np.random.default_rng(0)
@@ -50,7 +49,7 @@ def covariances():
     channels, weights, runs = arguments_of(_covariance, "cell_moments", call)
 
     def by_blas():
-        weighted = channels * np.sqrt(weights)
+        weighted = channels * np.sqrt(weights[0])
         return weighted @ weighted.mT
 
     compare("moments, for BLAS", partial(moments.cell_moments, channels, weights, runs), by_blas)
@@ -72,9 +71,9 @@ def covariances():
 
 
 def energies():
-    responses, weights = random.random((16, 9, 3600), "f4"), random.random(3600, "f4")
+    responses, weights = random.random((16, 9, 3600), "f4"), random.random((1, 3600), "f4")
     ours = partial(pooling.mean_absolute, responses, weights)
-    compare("mean absolute responses, for NumPy", ours, lambda: np.abs(responses) @ weights)
+    compare("mean absolute responses, for NumPy", ours, lambda: np.abs(responses) @ weights[0])
     aligned = skriesz.RieszFilterbank(2, 1, "first", spatial_dims=3)
     call = partial(aligned.fit_transform, noise(1, 48, 48, 48))
     arguments = arguments_of(_tensor, "align_and_pool", call)
@@ -85,15 +84,11 @@ def energies():
     compare_patched(
         "matrix inverse at 257², for FFTs", call, _synthesis, "_matrix_break_even", lambda _: 0
     )
-    region = random.random((128, 128)) > 0.5
-    overlaps = grids.row_shares(np.eye(128), 60)
-    large = random.random((2048, 2048)) > 0.5
-    large_overlaps = grids.row_shares(np.eye(2048), 1000)
-    for mask, matrix in (region, overlaps), (large, large_overlaps):
-        ours = partial(grids.row_shares, mask, len(matrix))
-        compare(
-            f"cell shares at {len(mask)}², for a product", ours, partial(np.matmul, matrix, mask)
-        )
+    for side in 128, 2048:
+        mask, whole = random.random((1, side, side)) > 0.5, np.zeros(1, np.intp)
+        [matrix] = regions.row_shares(np.eye(side)[None], side // 2 - 4, whole)
+        ours = partial(regions.row_shares, mask, len(matrix), whole)
+        compare(f"cell shares at {side}², for a product", ours, partial(np.matmul, matrix, mask))
 
 
 @numba.njit(fastmath=True)
@@ -115,13 +110,6 @@ def tables():
     plain = KernelRidge(kernel="rbf").fit(table, np.eye(24)[labels])
     ours = partial(ridge.decision_function, table[:1])
     compare("one row's scores, for KernelRidge.predict", ours, partial(plain.predict, table[:1]))
-    image = noise(1, 16, 16)
-    bank = skriesz.RieszFilterbank(2, 2).fit(image)
-    compare(
-        "own check of fitting at 16², for check_is_fitted",
-        partial(bank.transform, image),
-        lambda: check_is_fitted(bank) or bank.transform(image),
-    )
 
 
 def reused_buffers():

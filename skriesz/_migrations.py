@@ -14,6 +14,7 @@ _SAMPLING_1 = {
     "stride": 2.0,
     "fewest_points": 2**10,
     "most_points": 2**20,
+    "fewest_box_points": 2**10,
 }
 # By class, the constants that defined the features of format 1.
 _SETTINGS_1: dict[str, State] = {
@@ -27,19 +28,20 @@ _SETTINGS_1: dict[str, State] = {
         "least_overlap_2d": 0.0,
         "least_overlap_3d": 0.0,
         "least_area": 0.0,
+        "coarsest_needs_less": False,
         "edge_sigma": 2.0,
         "edge_squarings": 3,
         "spares_ordinary_steps": False,
     },
     "RieszFilterbank": {
         **_SAMPLING_1,
-        "contrast_by_gradient": False,
+        "detail_wavelength": 0.0,
         "angles_per_period": 8,
         "tensor_stride": 1.5,
     },
     "SteeredSignatureLearner": {
         **_SAMPLING_1,
-        "contrast_by_gradient": False,
+        "detail_wavelength": 0.0,
         "angles_per_period": 8,
         "length_floor": 1e-3,
     },
@@ -58,8 +60,8 @@ _SETTINGS_1: dict[str, State] = {
         "faintest_window": 1 / 30,
     },
     "CurveletTransformer": {
-        "contrast_by_gradient": False,
-        "coarsest_is_band": False,
+        "detail_wavelength": 0.0,
+        "coarsest_start": 0.0,
         "band_density": 1.0,
         "directions_per_wedge": 8,
         "probe_width": 6,

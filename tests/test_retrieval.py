@@ -39,7 +39,7 @@ def test_defaults_classify_rotated_textures(search):
         (KDEFeatures(), "auto", "symmetric_kl"),
         (make_pipeline(KDEFeatures(), "passthrough"), "auto", "symmetric_kl"),
         (make_union(KDEFeatures(3), KDEFeatures(4)), "auto", "symmetric_kl"),
-        (make_pipeline(KDEFeatures(), StandardScaler()), "auto", "euclidean"),
+        (make_pipeline(KDEFeatures(), StandardScaler(with_std=False)), "auto", "euclidean"),
         (make_union(KDEFeatures(), RieszFilterbank()), "auto", "euclidean"),
         (CurveletPOFeatures(), "manhattan", "manhattan"),
         (None, symmetric_kl, "symmetric_kl"),

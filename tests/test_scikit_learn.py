@@ -125,6 +125,6 @@ def test_a_tables_column_of_paths(column, tmp_path):
 @pytest.mark.parametrize("estimator", all_estimators()[1:-1], ids=name_of)
 def test_input_parameters_have_one_name_and_default(estimator):
     def keywords(cls):
-        return [(p.name, p.default) for p in inspect.signature(cls).parameters.values()][-9:]
+        return [(p.name, p.default) for p in inspect.signature(cls).parameters.values()][-10:]
 
     assert keywords(type(estimator)) == keywords(RieszFilterbank)

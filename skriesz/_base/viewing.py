@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator
 from skriesz._base.branches import Branches
 from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
-from skriesz._input.entries import as_entries
+from skriesz._input.entries import any_has_region, as_entries
+from skriesz._input.samples import is_lazy
 from skriesz._input.views import View
 
 
 def view_table(
-    features: BaseEstimator, X: Any, sources: Sequence[int] | np.ndarray, views: Sequence[View]
+    features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence[View]
 ) -> np.ndarray:
     """One row for each view, of the image of X that has its position in `sources`.
 
@@ -24,11 +25,24 @@ def view_table(
 
     def transform(step: Any, images: Any) -> Any:
         if not isinstance(step, ImageTransformer):
-            output = step.transform(images)
-            return output.iloc[sources] if hasattr(output, "iloc") else as_table(output)[sources]
+            return _rows(step.transform(images), sources)
         entries = as_entries(step, images, reset=False)
-        altered: list[Any] = [view.of(entries[i]) for i, view in zip(sources, views, strict=True)]
-        return step.transform(altered)
+        # Views of one kind are filtered together, but a file or a region should be read only once.
+        is_costly = any_has_region(entries) or (
+            isinstance(entries, list) and any(map(is_lazy, entries))
+        )
+        order = np.argsort(sources, kind="stable") if is_costly else np.arange(len(views))
+        rows = list(entries) if is_costly else entries
+        altered: list[Any] = [views[k].of(rows[sources[k]]) for k in order]
+        output = step.transform(altered)
+        return _rows(output, np.argsort(order)) if is_costly else output
 
     branches = Branches(features, X, ImageTransformer, transform)
     return branches.join(branches.tables)
+
+
+def _rows(output: Any, positions: np.ndarray) -> Any:
+    """Some rows of a transformer's output, in a data frame if that is one."""
+    if hasattr(output, "iloc"):
+        return output.iloc[positions]
+    return output[positions] if hasattr(output, "columns") else as_table(output)[positions]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from skriesz._base.tables import Notes
 from skriesz._input.entries import Entries
 from skriesz._input.samples import sample_name
+from skriesz._input.views import source_of
 from skriesz._utils.warn import warn
 
 # A list of more samples would help no one; the table has them all.
@@ -51,5 +52,7 @@ def warn_of_coarse_scans(
 
 def _names(positions: Iterable[int], entries: Entries) -> str:
     ordered = sorted(set(positions))
-    names = ", ".join(sample_name(entries[index], index) for index in ordered[:_MOST_NAMES])
+    names = ", ".join(
+        sample_name(source_of(entries[index]), index) for index in ordered[:_MOST_NAMES]
+    )
     return names + (f" and {len(ordered) - _MOST_NAMES} more" * (len(ordered) > _MOST_NAMES))

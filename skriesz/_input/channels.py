@@ -1,7 +1,6 @@
 """Telling an image's channels and its transparency from its spatial axes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 
 from skriesz._input.scans import PATH_TYPES
 from skriesz._io import Picture
+from skriesz._utils.checks import check_integer
 from skriesz._utils.limits import check_size
 
 _VOLUME_REMEDY = (
@@ -65,6 +65,7 @@ def channels_last(picture: Picture, name: str, n_axes: int, channel_axis: int | 
                 f"{n_axes} spatial axes and one of channels. "
                 + _shape_remedy(name, pixels.ndim - 1, n_axes)
             )
+        check_integer("channel_axis", channel_axis, -1 - n_axes, n_axes)
         pixels = np.moveaxis(pixels, channel_axis, -1)
     elif picture.spatial_dims is None:
         _check_array_shape(pixels.shape, name, n_axes)
@@ -80,7 +81,7 @@ def channels_last(picture: Picture, name: str, n_axes: int, channel_axis: int | 
     pixels = pixels[..., None] if pixels.ndim == n_axes else pixels
     check_size(name, pixels.shape if pixels.shape[-1] not in (1, 2, 3, 4) else pixels.shape[:-1])
     alpha = alpha if channel_axis is None else "no"
-    return replace(picture, pixels=pixels, spatial_dims=n_axes, alpha=alpha)
+    return Picture(**vars(picture) | {"pixels": pixels, "spatial_dims": n_axes, "alpha": alpha})
 
 
 def _check_array_shape(shape: tuple[int, ...], name: str, n_axes: int) -> None:
@@ -94,7 +95,7 @@ def _check_array_shape(shape: tuple[int, ...], name: str, n_axes: int) -> None:
             if shape[0] < shape[-1]
             else "If its last axis holds channels, set channel_axis=-1"
         )
-        remedy = f"{where}. {remedy}"
+        remedy = f"{remedy} {where}."
     axes = "height, width" if n_axes == 2 else "depth, height, width"
     raise ValueError(f"{name} has shape {shape}, not ({axes}) or, in colour, ({axes}, 3). {remedy}")
 
@@ -107,20 +108,22 @@ def _shape_remedy(name: str, found: int, wanted: int) -> str:
     return _VOLUME_REMEDY if wanted == 2 else "Pass one volume at a time."
 
 
-def split_alpha(picture: Picture, name: str, *, is_read: bool) -> tuple[np.ndarray, Any]:
+def split_alpha(
+    pixels: np.ndarray, alpha: str, name: str, *, is_read: bool
+) -> tuple[np.ndarray, Any]:
     """The channels other than alpha; and where they are not fully transparent, or None."""
-    if picture.alpha == "no":
-        return picture.pixels, None
-    colours, alpha = picture.pixels[..., :-1], np.ma.getdata(picture.pixels)[..., -1]
+    if alpha == "no":
+        return pixels, None
+    colours, last = pixels[..., :-1], np.ma.getdata(pixels)[..., -1]
     if not is_read:
         return colours, None
-    if picture.alpha == "maybe" and not _is_plainly_alpha(alpha):
+    if alpha == "maybe" and not _is_plainly_alpha(last):
         raise ValueError(
             f"{name} has a last channel that may be alpha, or a band of its own. If it is a band, "
             "set channel_axis=-1. If it is alpha, leave it out, or pass the image as a PIL image "
             "or a PNG file."
         )
-    return colours, None if alpha.all() else alpha != 0
+    return colours, None if last.all() else last != 0
 
 
 def _is_plainly_alpha(values: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from skriesz._input.samples import is_lazy
+from skriesz._input.samples import has_region, is_lazy
 from skriesz._input.scans import PATH_TYPES, Scan
 from skriesz._input.views import View
 
@@ -64,6 +64,11 @@ def as_entries(estimator: BaseEstimator, X: Any, *, reset: bool) -> Entries:
             f"really holds images {X.shape[-1]} pixels wide, pass list(X)."
         )
     return X
+
+
+def any_has_region(entries: Entries) -> bool:
+    is_stack = isinstance(entries, np.ndarray)
+    return has_region(entries) if is_stack else any(map(has_region, entries))
 
 
 def select_entries(entries: Entries, is_kept: np.ndarray) -> Entries:

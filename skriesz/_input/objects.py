@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from skriesz._input.channels import as_picture
 from skriesz._input.scans import ImageLike, Pixels, Scan, as_scan
 from skriesz._io import Picture, labels_on_grid, read_image, read_region
+from skriesz._kernels.regions import run_ends
 from skriesz._utils.cells import Box
 
 
@@ -59,19 +59,40 @@ def with_objects(image: ImageLike, labels: Pixels) -> list[Scan]:
         )
     picture = as_picture(scan.image, "The image", read_image)
     numbers = _numbers_on_grid(picture, as_picture(labels, "The labels", read_region))
-    found = np.unique(numbers[numbers != 0])
-    if not len(found):
-        raise ValueError("The labels hold no object: every pixel is 0.")
-    # Labels may be sparse and huge, so boxes are found for their ranks.
-    ranks = np.zeros(numbers.shape, np.min_scalar_type(len(found)))
-    ranks[numbers != 0] = 1 + np.searchsorted(found, numbers[numbers != 0])
-    shared: Any = scan.image if isinstance(scan.image, np.ndarray) else picture
+    # joblib would write or hash an array again for each sample, but its holder only once.
+    shared: Any = picture
     samples = []
-    for rank, (label, box) in enumerate(zip(found, ndimage.find_objects(ranks), strict=True), 1):
-        region = ObjectRegion(box, ranks[box] == rank, ranks.shape)
+    for label, box in _boxes(numbers):
+        region: Any = ObjectRegion(box, numbers[box] == label, numbers.shape)
         name = int(label) if scan.name is None else (scan.name, int(label))
-        samples.append(replace(scan, image=shared, region=region, name=name))
+        samples.append(Scan(shared, region, None, scan.spacing, name, scan.slice_axis))
     return samples
+
+
+def _boxes(numbers: np.ndarray) -> list[tuple[Any, Box]]:
+    """Each label with its bounding box, from one pass. Labels may be sparse and huge."""
+    dtype = np.result_type(numbers.dtype.newbyteorder("="), np.uint8)
+    rows = np.ascontiguousarray(numbers, "f4" if dtype == "f2" else dtype)
+    ends = run_ends(rows.reshape(-1, rows.shape[-1]))
+    ends = ends[np.argsort(rows.ravel()[ends], kind="stable")]
+    labels, firsts = np.unique(rows.ravel()[ends], return_index=True)
+    if not len(labels):
+        raise ValueError("The labels hold no object: every pixel is 0.")
+    if (labels % 1 != 0).any():
+        raise _not_labels()
+    spans = [
+        map(
+            slice,
+            np.minimum.reduceat(along, firsts).tolist(),
+            (np.maximum.reduceat(along, firsts) + 1).tolist(),
+        )
+        for along in np.unravel_index(ends, rows.shape)
+    ]
+    return list(zip(labels, zip(*spans, strict=True), strict=True))
+
+
+def _not_labels() -> ValueError:
+    return ValueError("The labels must be whole numbers, one for each object, and not colours.")
 
 
 def _numbers_on_grid(image: Picture, labels: Picture) -> np.ndarray:
@@ -84,6 +105,6 @@ def _numbers_on_grid(image: Picture, labels: Picture) -> np.ndarray:
     image = replace(image, pixels=pixels, spatial_dims=n_axes)
     labels = replace(labels, spatial_dims=labels.spatial_dims or n_axes)
     numbers = labels_on_grid(image, labels, "The image")
-    if numbers.ndim > n_axes or (numbers.dtype.kind == "f" and (numbers % 1 != 0).any()):
-        raise ValueError("The labels must be whole numbers, one for each object, and not colours.")
+    if numbers.ndim > n_axes:
+        raise _not_labels()
     return numbers

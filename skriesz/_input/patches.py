@@ -1,7 +1,5 @@
 """Round patches of one size, which say nothing of the size or shape of their region."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import ndimage
 
@@ -50,4 +48,4 @@ def _patch(sample: Sample, centre: np.ndarray, radius: float) -> Sample:
     )
     inside = np.zeros(sample.shape, bool)
     inside[box] = (squares < radius**2) & (True if sample.inside is None else sample.inside[box])
-    return replace(sample, inside=inside)
+    return sample._replace(inside=inside)

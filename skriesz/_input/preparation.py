@@ -114,7 +114,7 @@ class Preparation:
             inside = None
         elif inside is not None:
             known = surroundings(sample, self.regions) if self.margin else inside
-        cut = Cut(replace(sample, inside=inside, known=known), sample.shape)
+        cut = Cut(sample._replace(inside=inside, known=known), sample.shape)
         batch, faults = standardised(stacked([cut], spacing), self.n_channels, self.keep_contrast)
         if faults:
             raise ValueError(f"{sample.name} {faults[0]}")
@@ -225,8 +225,9 @@ class Preparation:
                 is_split = loaded.slice_axis is not None or bool(view and view.patches)
                 if view is not None:
                     parts = view.parts(parts)
+                regions = self.regions if view is None else view.lenient(self.regions)
                 for part in parts:
-                    cut, spacing = self.cut(part)
+                    cut, spacing = self._cut(part, regions)
                     cut = cut if view is None else cut._replace(sample=view.retouched(cut.sample))
                     yield cut, spacing, position, part.area if is_split else None
             except SAMPLE_ERRORS as error:
@@ -248,14 +249,14 @@ class Preparation:
             return sample
         near = sample.part(bounding_box(sample.inside, reach(sample.spacing, len(sample.shape))))
         # A copy lets go of the file's other pixels while this waits for its batch.
-        return replace(near, pixels=near.pixels.copy(), inside=np.array(near.inside))
+        return near._replace(pixels=near.pixels.copy(), inside=np.array(near.inside))
 
-    def cut(self, sample: Sample) -> tuple[Cut, Sizes]:
+    def _cut(self, sample: Sample, regions: Regions) -> tuple[Cut, Sizes]:
         spacing = self.checked_spacing(sample)
         if sample.inside is None:
             return Cut(sample, sample.shape), spacing
         margins = [math.ceil(self.margin / size) for size in spacing]
-        cut = cut_region(sample, spacing, margins, self.n_octaves, self.regions, self.needs_room)
+        cut = cut_region(sample, spacing, margins, self.n_octaves, regions, self.needs_room)
         if cut.shape != cut.sample.shape:
             check_size(f"{sample.name}, padded at this resolution,", cut.shape)
         return cut, spacing

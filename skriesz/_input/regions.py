@@ -1,13 +1,13 @@
 """Cutting a region out of its image: what the filters may see, and the scales that it holds."""
 
+import functools
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from skriesz._input.samples import Sample, Sizes
-from skriesz._kernels.regions import chord_counts
+from skriesz._kernels.regions import overlaps
 from skriesz._utils.cells import bounding_box
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.scales import octave_wavelengths
@@ -30,14 +30,16 @@ class Regions(NamedTuple):
     corrects_regions: bool = True
     # How far the filters see past a region, in wavelengths of the coarsest scale.
     surroundings: float = 1.0
-    # A region holds a scale if, along every axis, such a share of its pixels is followed by
-    # `region_step` wavelengths more of it. A disc does so from a diameter of 1.5 wavelengths, and
-    # a ball from 1.9.
+    # A region holds a scale if, along every axis, such a share of it still lies on itself when
+    # moved by `region_step` wavelengths. A disc does so from a diameter of 1.5 wavelengths, and a
+    # ball from 1.9.
     region_step: float = 0.5
     least_overlap_2d: float = 0.575
     least_overlap_3d: float = 0.6
     # In pixels of the resolution. A smaller region holds no scale.
     least_area: float = 36.0
+    # Whether the coarsest scale needs only the room of the one before it.
+    coarsest_needs_less: bool = False
 
 
 class Cut(NamedTuple):
@@ -78,22 +80,23 @@ def cut_region(
 
     shortest = min(n * size for n, size in zip(sample.shape, spacing, strict=True))
     if shortest >= _WAVES_IN_A_RECTANGLE * 2 ** (n_octaves + 1) and inside.all():
-        return Cut(replace(sample, inside=None, known=None), sample.shape)
+        return Cut(sample._replace(inside=None, known=None), sample.shape)
     held = count_octaves(inside, spacing, n_octaves, regions)
     # A box that is tight around the region would lack the frequencies of its coarsest scale.
     lengths = [
         _box_length(math.ceil(max(n + _GAP / size, 2 ** (held + 2) / size)))
         for n, size in zip(sample.shape, spacing, strict=True)
     ]
-    return Cut(replace(sample, known=inside), tuple(lengths), held)
+    return Cut(sample._replace(known=inside), tuple(lengths), held)
 
 
 def _with_masks(sample: Sample, inside: np.ndarray, seen: np.ndarray | None) -> Sample:
     if inside.all():
-        return replace(sample, inside=None, known=None)
-    return replace(sample, known=seen)
+        return sample._replace(inside=None, known=None)
+    return sample._replace(known=seen)
 
 
+@functools.lru_cache(1024)
 def _box_length(least: int) -> int:
     small = next((length for length in _SMALL_BOXES if length >= least), None)
     return small or 4 * fast_length(-(-least // 4))
@@ -101,16 +104,20 @@ def _box_length(least: int) -> int:
 
 def count_octaves(region: np.ndarray, spacing: Sizes, most: int, regions: Regions) -> int:
     """How many octaves a region holds, from a wavelength of 4 pixels up, and at `most`."""
-    # Counts of straight runs, by axis and length. A run of n has n - d pixels that d more follow.
-    counts = chord_counts(np.ascontiguousarray(region).reshape(-1, *region.shape[-2:]))
-    lengths = np.arange(counts.shape[1])
-    area = counts[0] @ lengths
+    area = np.count_nonzero(region)
     if area * math.prod(spacing) < regions.least_area:
         return 0
-    steps = np.divide.outer(regions.region_step * octave_wavelengths(most), spacing)[..., None]
-    followed = np.sum(counts[3 - region.ndim :] * np.maximum(lengths - steps, 0), axis=-1)
-    least = regions.least_overlap_2d if region.ndim == 2 else regions.least_overlap_3d
-    return int(np.sum(followed.min(axis=1) >= least * area))
+    least = area * (regions.least_overlap_2d if region.ndim == 2 else regions.least_overlap_3d)
+    steps = _steps(regions.region_step, most, spacing)
+    counts = overlaps(region.ravel(), np.array(region.shape), steps).tolist()
+    held = next((octave for octave, count in enumerate(counts) if count < least), most)
+    return most if regions.coarsest_needs_less and 0 < held == most - 1 else held
+
+
+@functools.lru_cache(256)
+def _steps(step: float, n_octaves: int, spacing: Sizes) -> np.ndarray:
+    """In pixels, by octave and axis."""
+    return np.divide.outer(step * octave_wavelengths(n_octaves), spacing)
 
 
 def surroundings(sample: Sample, regions: Regions) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +30,7 @@ class Reading(NamedTuple):
     reads_calibration: bool = True
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """A loaded entry of X.
 
     Attributes
@@ -79,7 +78,7 @@ class Sample:
         if self.slice_axis is None:
             yield self
             return
-        flat = replace(self, spacing=in_plane(self.spacing, self.slice_axis), slice_axis=None)
+        flat = self._replace(spacing=in_plane(self.spacing, self.slice_axis), slice_axis=None)
         for index in range(self.shape[self.slice_axis]):
             part = flat.part((*[slice(None)] * self.slice_axis, index))
             if part.area:
@@ -138,6 +137,7 @@ def has_region(entry: Any) -> bool:
     """Whether `entry` comes with a region or a mask. Opens nothing."""
     if isinstance(entry, Scan):
         return entry.region is not None or has_region(entry.image)
+    entry = entry.pixels if isinstance(entry, Picture) else entry
     return np.ma.isMaskedArray(entry) and np.ma.is_masked(entry)
 
 
@@ -159,16 +159,19 @@ def load_sample(
         raise ValueError(f"{name} has a label but no region. Pass the image of labels as region.")
 
     region, drawn = None, None
+    box: Box = ()
     if isinstance(scan.region, ObjectRegion) and reach is not None:
         spacing, slice_axis = grid_of(scan, name, reading, image, None)
-        image, drawn = _around_object(image, scan.region, reach(spacing, n_axes), name)
+        box, drawn = _around_object(image, scan.region, reach(spacing, n_axes), name)
     else:
         if scan.region is not None:
             region = _region_picture(scan.region, name, n_axes)
             drawn = region_mask(image, region, scan.label, name)
         spacing, slice_axis = grid_of(scan, name, reading, image, region)
 
-    pixels, known = split_alpha(image, name, is_read=reading.reads_transparency)
+    pixels, known = split_alpha(
+        image.pixels[box], image.alpha, name, is_read=reading.reads_transparency
+    )
     inside = _both(drawn, known)
     if np.ma.isMaskedArray(pixels):
         shown = ~np.ma.getmaskarray(pixels).any(axis=-1) if np.ma.is_masked(pixels) else None
@@ -210,21 +213,19 @@ def _region_picture(source: Any, name: str, n_axes: int) -> Picture:
 
 def _around_object(
     image: Picture, region: ObjectRegion, margins: list[int], name: str
-) -> tuple[Picture, np.ndarray]:
+) -> tuple[Box, np.ndarray]:
     if image.pixels.shape[:-1] != region.image_shape:
         raise ValueError(
             f"{name} has the grid {image.pixels.shape[:-1]} and its labels {region.image_shape}. "
             "Check spatial_dims and channel_axis."
         )
-    box: Box = widened(region.box, margins) if any(margins) else region.box
-    image, inside = replace(image, pixels=image.pixels[box]), region.inside
-    if any(margins):
-        inside = np.zeros(image.pixels.shape[:-1], bool)
-        place = [
-            slice(a.start - b.start, a.stop - b.start) for a, b in zip(region.box, box, strict=True)
-        ]
-        inside[*place] = region.inside
-    return image, inside
+    if not any(margins):
+        return region.box, region.inside
+    box = widened(region.box, margins)
+    inside = np.zeros(image.pixels[box].shape[:-1], bool)
+    pairs = zip(region.box, box, strict=True)
+    inside[*[slice(a.start - b.start, a.stop - b.start) for a, b in pairs]] = region.inside
+    return box, inside
 
 
 def grid_of(

@@ -96,7 +96,7 @@ def octaves_of(preparation: Preparation, entry: Any, index: int) -> tuple[int, i
     scan, reading = as_scan(entry), preparation.reading
     if isinstance(scan.image, PATH_TYPES) and not has_region(scan) and scan.slice_axis is None:
         header, name = read_header(scan.image), sample_name(entry, index)
-        if header.spatial_dims == reading.spatial_dims:
+        if (header.spatial_dims or len(header.shape)) == reading.spatial_dims:
             spacing = preparation.relative_spacing(
                 grid_of(scan, name, reading, header, None)[0], name
             )

@@ -6,8 +6,9 @@ import numpy as np
 
 from skriesz._input.entries import Entries
 from skriesz._input.objects import ObjectRegion
+from skriesz._input.samples import is_lazy
 from skriesz._input.scans import Scan
-from skriesz._input.views import source_of
+from skriesz._input.views import View, source_of
 
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
 _TASK_PIXELS = (2**18, 2**21)
@@ -39,9 +40,21 @@ def as_tasks(entries: Entries) -> list[Task]:
     while first < len(entries):
         last = int(np.searchsorted(ends, ends[first] - sizes[first] + work)) + 1
         last = min(last, first + _TASK_SAMPLES)
+        while last < len(entries) and _share_a_source(entries[last - 1], entries[last]):
+            last += 1
         tasks.append(Task(entries[first:last], first))
         first = last
     return tasks
+
+
+def _share_a_source(first: Any, second: Any) -> bool:
+    """Such views stay in one task, which then reads their source once."""
+    return (
+        isinstance(first, View)
+        and isinstance(second, View)
+        and first.source is second.source
+        and is_lazy(first.source)
+    )
 
 
 def _likely_size(entry: Any) -> int:

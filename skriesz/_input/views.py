@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skriesz._input.patches import round_patches
+from skriesz._input.regions import Regions
 from skriesz._input.samples import Sample
 from skriesz._utils.cells import bounding_box
 
@@ -15,6 +16,7 @@ _CROP = 0.62
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
+_LENIENT_STEP = 0.25
 # Alternate corners of a cube; their first two entries are all four corners of a square.
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
 
@@ -40,6 +42,8 @@ class View:
         the bright tones, and negative ones the dark.
     patches : pair of float and int, optional
         Describe the region by round patches of this radius, at most so many.
+    is_quiet : bool
+        Whether to keep back the warnings about it.
     """
 
     source: Any = None
@@ -49,10 +53,16 @@ class View:
     noise: float = 0
     bend: float = 0
     patches: tuple[float, int] | None = None
+    is_quiet: bool = True
 
     @property
     def rescales(self) -> bool:
         return self.zoom != 1 or self.stretch != 1
+
+    @staticmethod
+    def lenient(regions: Regions) -> Regions:
+        """A classifier gains from a scale even where it is too biased to be reported."""
+        return regions._replace(region_step=min(regions.region_step, _LENIENT_STEP))
 
     def of(self, source: Any) -> "View":
         return replace(self, source=source)
@@ -67,14 +77,14 @@ class View:
             return samples
         stretches = (self.stretch, *[1] * (len(samples[0].shape) - 2), 1 / self.stretch)
         zoom = tuple(self.zoom * stretch for stretch in stretches)
-        return [replace(sample, zoom=zoom) for sample in samples]
+        return [sample._replace(zoom=zoom) for sample in samples]
 
     def retouched(self, sample: Sample) -> Sample:
         """One of those parts, once it is cut out, with this view's noise and tone curve."""
         if not (self.noise or self.bend):
             return sample
         with np.errstate(over="ignore", invalid="ignore"):  # Unseen pixels may hold anything.
-            return replace(sample, pixels=self._new_pixels(sample))
+            return sample._replace(pixels=self._new_pixels(sample))
 
     def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
         if sample.inside is None:
@@ -87,10 +97,10 @@ class View:
             start = span.stop - length if is_far else span.start
             box.append(slice(start, start + length))
         if sample.inside is None:
-            return replace(sample, pixels=sample.pixels[*box])
+            return sample._replace(pixels=sample.pixels[*box])
         inside = np.zeros_like(sample.inside)
         inside[*box] = sample.inside[*box]
-        return replace(sample, inside=inside) if inside.any() else sample
+        return sample._replace(inside=inside) if inside.any() else sample
 
     def _new_pixels(self, sample: Sample) -> np.ndarray:
         pixels = sample.pixels.astype(np.result_type(sample.pixels.dtype, np.float32), order="C")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from skriesz._utils.limits import check_size
 
@@ -36,6 +37,9 @@ class Picture:
     """The millimetres in the unit that the file names, if it names one."""
     raster_affine: np.ndarray | None = None
     """The affine of a DICOM slice's rows and columns, on which a plain image is drawn."""
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.pixels, dtype, copy=copy)
 
 
 @dataclass(frozen=True)

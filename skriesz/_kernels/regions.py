@@ -5,32 +5,52 @@ import numpy as np
 from skriesz._kernels.compile import kernel
 from skriesz._kernels.lanes import WIDTH, deposit, fetch, full, load, maximum, scratch, sqrt, store
 
+_BLOCK = 64
+
 
 @kernel
-def chord_counts(region: np.ndarray) -> np.ndarray:
-    """How many straight runs of each length a 3-D mask has, along each of its axes."""
-    n0, n1, n2 = region.shape
-    counts = np.zeros((3, max(n0, n1, n2) + 1))
-    runs0, runs1 = np.zeros((n1, n2), np.intp), np.zeros(n2, np.intp)
-    for i0 in range(n0):
-        for i1 in range(n1):
-            run2 = 0
-            for i2 in range(n2):
-                if not region[i0, i1, i2]:
-                    continue
-                runs0[i1, i2] += 1
-                runs1[i2] += 1
-                run2 += 1
-                if i0 + 1 == n0 or not region[i0 + 1, i1, i2]:
-                    counts[0, runs0[i1, i2]] += 1
-                    runs0[i1, i2] = 0
-                if i1 + 1 == n1 or not region[i0, i1 + 1, i2]:
-                    counts[1, runs1[i2]] += 1
-                    runs1[i2] = 0
-                if i2 + 1 == n2 or not region[i0, i1, i2 + 1]:
-                    counts[2, run2] += 1
-                    run2 = 0
-    return counts
+def overlaps(region: np.ndarray, shape: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """How many pixels a flattened mask shares with itself, moved along an axis by a step.
+
+    A row of `steps` has one for each axis, which need not be whole, and gets their least count.
+    """
+    least = np.full(len(steps), np.inf)
+    stride = len(region)
+    for axis in range(len(shape)):
+        length, stride = stride, stride // shape[axis]
+        for row in range(len(steps)):
+            whole, total = int(steps[row, axis]), 0.0
+            for step in whole, whole + 1:
+                share, count = 1 - abs(steps[row, axis] - step), 0
+                for start in range(0, len(region) if share > 0 else 0, length):
+                    line = region[start : start + length]
+                    moved = line[step * stride :]
+                    for k in range(len(moved)):
+                        count += line[k] & moved[k]
+                total += share * count
+            least[row] = min(least[row], total)
+    return least
+
+
+@kernel
+def run_ends(rows: np.ndarray) -> np.ndarray:
+    """The flat positions of both ends of each run of one non-zero value."""
+    found, count = np.empty(1024, np.intp), 0
+    width = rows.shape[1]
+    for row in range(len(rows)):
+        line = rows[row]
+        for first in range(0, width, _BLOCK):
+            block, n_labelled = line[first : first + _BLOCK], 0
+            for k in range(len(block)):  # This vectorises, and skips the background.
+                n_labelled += block[k] != 0
+            if count + _BLOCK > len(found):
+                found = np.concatenate((found, found))
+            for k in range(first, first + len(block) if n_labelled else 0):
+                is_inner = 0 < k < width - 1 and line[k - 1] == line[k] == line[k + 1]
+                if line[k] != 0 and not is_inner:
+                    found[count] = row * width + k
+                    count += 1
+    return found[:count]
 
 
 @kernel

@@ -22,9 +22,9 @@ from skriesz._base.nesting import (
 )
 from skriesz._base.transformer import ImageTransformer
 from skriesz._base.viewing import view_table
-from skriesz._input.entries import Entries, as_entries, select_entries
+from skriesz._input.entries import Entries, any_has_region, as_entries, select_entries
 from skriesz._input.labels import check_weights, encode_labels
-from skriesz._input.samples import Sample, as_input, has_region, is_lazy, load_image
+from skriesz._input.samples import Sample, as_input, load_image
 from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._input.views import View, training_views
 from skriesz._utils.checks import check_number, check_option, is_auto
@@ -188,7 +188,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self.patches_ = choose_patches(
             images, codes, step.reading(), step.resolution_ or 1, self.n_jobs
         )
-        if self.patches_:
+        if any_has_region(images):
             originals = self._unaltered(self.features_, images)
         self.feature_means_ = known_means(originals)
         originals = filled(originals, self.feature_means_)
@@ -196,9 +196,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         codes, n_images = codes[distinct], len(distinct)
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
         patterns = [replace(view, patches=self.patches_) for view in training_views(max_zoom)]
-        # Views of one kind are filtered together, but a file or a region should be read only once.
-        by_image = isinstance(images, list) and any(is_lazy(x) or has_region(x) for x in images)
-        sources, kinds = choose_views(codes, len(patterns), by_image=by_image)
+        sources, kinds = choose_views(codes, len(patterns))
         views = [patterns[kind] for kind in kinds]
         viewed = view_table(self.features_, images, distinct[sources], views)
         table = np.vstack(
@@ -380,8 +378,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _scores(self, X: ImagesLike) -> np.ndarray:
         self._check_fitted()
         features, images = with_workers_of(self, self.features_), self._images(X, reset=False)
-        if self.patches_:
-            return self._table_scores(self._unaltered(features, images))
+        if self.patches_ or any_has_region(images):
+            return self._table_scores(self._unaltered(features, images, is_quiet=False))
         return self._table_scores(as_table(features.transform(images)))
 
     def _table_scores(self, table: np.ndarray) -> np.ndarray:
@@ -392,9 +390,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
         return softmax(self._table_scores(table) / self.temperature_, axis=1)
 
-    def _unaltered(self, features: BaseEstimator, images: Entries) -> np.ndarray:
-        """The images' features, by patches if there are any, and with no warnings."""
-        views = [View(patches=self.patches_)] * len(images)
+    def _unaltered(
+        self, features: BaseEstimator, images: Entries, *, is_quiet: bool = True
+    ) -> np.ndarray:
+        """The images' features as views have them: with more scales, and by patches if need be."""
+        views = [View(patches=self.patches_, is_quiet=is_quiet)] * len(images)
         return view_table(features, images, np.arange(len(images)), views)
 
     def _cut_out_features(self, windows: list[Sample]) -> np.ndarray:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from skriesz._input.entries import Entries
+from skriesz._input.entries import Entries, any_has_region
 from skriesz._input.patches import depths
-from skriesz._input.samples import Reading, has_region, load_sample
+from skriesz._input.samples import Reading, load_sample
 from skriesz._input.survey import survey
 
 # Classes differ in a measure of their regions if their means are this ratio apart and the
@@ -31,9 +31,7 @@ def choose_patches(
     images: Entries, codes: np.ndarray, reading: Reading, resolution: float, n_jobs: int | None
 ) -> tuple[float, int] | None:
     """The patches' radius and number, or None if the regions say nothing of their class."""
-    if not (
-        np.ma.is_masked(images) if isinstance(images, np.ndarray) else any(map(has_region, images))
-    ):
+    if not any_has_region(images):
         return None
     measures = np.array(survey(partial(_measure, reading), images, n_jobs, skips_errors=False))
     classes = [measures[codes == code] for code in np.unique(codes)]

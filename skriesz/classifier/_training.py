@@ -59,10 +59,8 @@ def distinct_images(
     return np.array([copies[0] for copies in groups]), totals / totals.mean()
 
 
-def choose_views(
-    codes: np.ndarray, n_changes: int, *, by_image: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of image and change, in order of change, or of image.
+def choose_views(codes: np.ndarray, n_changes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of image and change, in order of change.
 
     Small sets get every pair. Larger ones get as many as the classifier fits exactly, but at
     least one an image; small classes come first, and images take turns at the changes.
@@ -75,7 +73,7 @@ def choose_views(
         : max(MOST_EXACT_SAMPLES - n_images, n_images)
     ]
     images, changes = images[kept], (turns + ranks)[kept] % n_changes
-    order = np.lexsort([changes, images] if by_image else [images, changes])
+    order = np.lexsort([images, changes])
     return images[order], changes[order]
 
 

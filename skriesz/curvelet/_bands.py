@@ -9,7 +9,12 @@ import numpy as np
 from scipy import fft, ndimage
 
 from skriesz._input.batches import Batch
-from skriesz._spectra.contrast import gradient_filter, region_contrasts, whole_contrasts
+from skriesz._spectra.contrast import (
+    detail_filter,
+    detail_wavelength,
+    region_contrasts,
+    whole_contrasts,
+)
 from skriesz._spectra.coverage import Coverage, Edges, Envelopes, cell_shares
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
@@ -25,12 +30,13 @@ class BandSampling(NamedTuple):
 
     # Samples along an axis, for each independent coefficient.
     band_density: float = 1.0
-    # Whether the coarsest scale is an octave like the others, or else holds all slower variation,
-    # of which a larger image has more.
-    coarsest_is_band: bool = True
+    # Where the coarsest scale starts, as a share of the frequency at which it starts to fall. With
+    # 0 it holds all slower variation, of which a larger image has more.
+    coarsest_start: float = 0.25
     # Wedges are long, so a region needs more room for them than `Regions` asks by default: a disc
-    # needs a diameter of four wavelengths.
+    # needs a diameter of four wavelengths. The coarsest scale has no wedges.
     region_step: float = 1.3
+    coarsest_needs_less: bool = True
 
 
 @dataclass(frozen=True)
@@ -137,21 +143,21 @@ def _magnitudes(
 
 
 def _contrasts(batch: Batch, spectra: Spectra, settings: Settings) -> np.ndarray:
-    if batch.keeps_contrast or not settings["contrast_by_gradient"]:
+    if not (wavelength := detail_wavelength(batch, settings)):
         return np.ones(len(spectra.values))
     if batch.inside is None:
-        return whole_contrasts(batch, spectra.values)
-    filtered = spectra.values * gradient_filter(batch.shape, batch.spacing)
-    gradients = fft.irfft2(filtered, batch.shape, norm="forward", overwrite_x=True)
+        return whole_contrasts(batch, spectra.values, wavelength)
+    filtered = spectra.values * detail_filter(batch.shape, batch.spacing, wavelength)
+    detail = fft.irfft2(filtered, batch.shape, norm="forward", overwrite_x=True)
     # Cells of about two pixels are enough for the weights.
     grid = tuple(
         fast_length(math.ceil(n * min(size, 1) / 2))
         for n, size in zip(batch.shape, batch.spacing, strict=True)
     )
-    magnitudes = np.sqrt(cell_shares(np.square(gradients, out=gradients), grid))
+    squares = cell_shares(np.square(detail, out=detail), grid).reshape(len(detail), -1)
     coverage = Coverage(batch, grid)
     pooling = coverage.pooling(settings_of(Edges, settings))
-    return region_contrasts(magnitudes.reshape(len(magnitudes), -1), coverage, pooling)
+    return region_contrasts(squares, coverage, pooling, wavelength)
 
 
 def _pool(

@@ -66,12 +66,10 @@ def check_tiling(n_scales: Any, n_angles: Any, wedges: Any) -> None:
 
 
 @memoize
-def tiling(
-    n_scales: int, n_angles: int, wedges: str, coarsest_is_band: bool = False
-) -> list[Scale]:
+def tiling(n_scales: int, n_angles: int, wedges: str, coarsest_start: float = 0) -> list[Scale]:
     """The scales from coarse to fine; wedges double at every second one."""
     edges = [0.0, *(HIGHEST_FREQUENCY / 2**s for s in range(n_scales - 1, 0, -1)), math.inf]
-    edges[0] = edges[1] / 2 if coarsest_is_band else 0.0
+    edges[0] = coarsest_start * edges[1]
     counts = [1, *(int(n_angles) // 2 * 2 ** (s // 2) for s in range(1, n_scales - 1)), 1]
     return [Scale(edges[s], edges[s + 1], counts[s], wedges == "polar") for s in range(n_scales)]
 

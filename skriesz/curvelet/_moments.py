@@ -19,6 +19,8 @@ from skriesz.curvelet._transformer import CurveletTransformer
 
 # About so many neighbouring cells hold one independent magnitude.
 _CELLS_ALIKE = 2.0
+# Contrast is that of the fine detail, so the finest scale varies little.
+_FINEST_WEIGHT = 3.0
 
 
 class CurveletPOFeatures(CurveletTransformer):
@@ -33,8 +35,8 @@ class CurveletPOFeatures(CurveletTransformer):
     scale_weights : {"balanced", "paper"}, sequence of float or None, default="balanced"
         A factor for each scale, from coarse to fine. With None, white noise gives about the
         same values at every scale. "balanced" weighs a scale by its bandwidth, and by less if it
-        has many wedges. "paper" halves the weight at every second scale toward the coarsest,
-        which is our reading of the paper's prose.
+        has many wedges, and triples the finest. "paper" halves the weight at every second scale
+        toward the coarsest, which is our reading of the paper's prose.
     {on_error}
     {input_parameters}
 
@@ -99,7 +101,8 @@ class CurveletPOFeatures(CurveletTransformer):
         if given is None:
             return [1.0] * self.n_scales_
         if isinstance(given, str) and given == "balanced":
-            return [math.sqrt(scale.area / math.sqrt(scale.n_wedges)) for scale in self._scales]
+            weights = [math.sqrt(scale.area / math.sqrt(scale.n_wedges)) for scale in self._scales]
+            return [*weights[:-1], _FINEST_WEIGHT * weights[-1]]
         if isinstance(given, str) and given == "paper":
             return [0.5 ** math.ceil(finer / 2) for finer in reversed(range(self.n_scales_))]
         if np.shape(given) != (self.n_scales_,):

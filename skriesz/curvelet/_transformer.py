@@ -97,9 +97,7 @@ class CurveletTransformer(ShiftsFeatures, ImageTransformer):
 
     @property
     def _scales(self) -> list[Scale]:
-        return tiling(
-            self.n_scales_, self.n_angles, self.wedges, self.settings_["coarsest_is_band"]
-        )
+        return tiling(self.n_scales_, self.n_angles, self.wedges, self.settings_["coarsest_start"])
 
     def _held(self, batch: Batch) -> slice:
         """Which of the scales the batch holds."""

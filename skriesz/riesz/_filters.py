@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skriesz._spectra.contrast import gradient_profile
+from skriesz._spectra.contrast import detail_profile
 from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer
 from skriesz._utils.fourier import frequencies
@@ -75,17 +75,18 @@ class LaplacianOfGaussian:
 
 
 @dataclass(frozen=True)
-class GradientProfile:
+class Detail:
     """The filter that measures contrast."""
 
+    wavelength: float
     support = 0.5
     unit = 2 * math.pi
 
     def __call__(self, log_radius: np.ndarray) -> np.ndarray:
-        return gradient_profile(np.exp(log_radius))
+        return detail_profile(np.exp(log_radius), self.wavelength)
 
 
-Profile = Simoncelli | LaplacianOfGaussian | GradientProfile
+Profile = Simoncelli | LaplacianOfGaussian | Detail
 
 
 @dataclass(frozen=True)

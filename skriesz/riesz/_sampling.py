@@ -14,14 +14,14 @@ from scipy import fft
 
 from skriesz._input.batches import Batch
 from skriesz._kernels.regions import divide_harmonics
-from skriesz._spectra.contrast import region_contrasts, whole_contrasts
+from skriesz._spectra.contrast import detail_wavelength, region_contrasts, whole_contrasts
 from skriesz._spectra.coverage import Coverage, Edges, Envelopes
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
-from skriesz.riesz._filters import GradientProfile, Simoncelli, band, multi_indices
+from skriesz.riesz._filters import Detail, Simoncelli, band, multi_indices
 from skriesz.riesz._harmonics import harmonic_basis
 from skriesz.riesz._synthesis import synthesise
 
@@ -34,6 +34,8 @@ class Sampling(NamedTuple):
     # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
     fewest_points: int = 2**10
     most_points: int = 2**20
+    # For the box of a region in 2-D, of which there may be thousands.
+    fewest_box_points: int = 625
 
 
 class Sampler:
@@ -53,7 +55,10 @@ class Sampler:
         self, batch: Batch, settings: Settings, grid: tuple[int, ...] | None = None
     ) -> None:
         self._batch, self._settings = batch, settings
-        self.grid = grid or sample_grid(batch.shape, batch.spacing, settings_of(Sampling, settings))
+        sampling = settings_of(Sampling, settings)
+        if batch.halves is not None and len(batch.shape) == 2:
+            sampling = sampling._replace(fewest_points=sampling.fewest_box_points)
+        self.grid = grid or sample_grid(batch.shape, batch.spacing, sampling)
         self._coverage = Coverage(batch, self.grid)
         self.cell, self.n_points = self._coverage.cell, math.prod(self.grid)
         self.pooling = self._coverage.pooling(settings_of(Edges, settings))
@@ -68,13 +73,13 @@ class Sampler:
 
     def contrasts(self) -> np.ndarray:
         """What each plane's energies are divided by."""
-        if self._batch.keeps_contrast or not self._settings["contrast_by_gradient"]:
+        if not (wavelength := detail_wavelength(self._batch, self._settings)):
             return np.ones(len(self.spectra))
         if self._batch.inside is None:
-            return whole_contrasts(self._batch, self.spectra)
-        filters = band(self._batch.shape, self._batch.spacing, GradientProfile(), 0)
-        maps = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points)
-        return region_contrasts(maps, self._coverage, self.pooling)
+            return whole_contrasts(self._batch, self.spectra, wavelength)
+        filters = band(self._batch.shape, self._batch.spacing, Detail(wavelength), 0)
+        squares = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points) ** 2
+        return region_contrasts(squares, self._coverage, self.pooling, wavelength)
 
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""

@@ -46,7 +46,9 @@ def test_window_features_are_those_of_the_windows(options):
     covariance = RieszCovariance(n_scales=2, **options).fit([image])
     windows = Windows(size=(300, 280), stride=(167, 280), counts=(3, 2), origin=(0, 20))
     expected = covariance.transform([image[box] for box in windows.boxes()])
-    is_shared, features = covariance.shared_window_features(load_sample(image, 0, 2), windows)
+    is_shared, features = covariance.shared_window_features(
+        load_sample(image, 0, covariance.reading()), windows
+    )
     assert is_shared.all()
     assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
 

@@ -49,17 +49,16 @@ def test_default_sizes_are_the_papers(kind, size):
 def test_moments_are_those_of_the_magnitudes():
     image = make_textures(1, 1)[0][0]
     features = CurveletPOFeatures(scale_weights=None).fit([image])
-    scales = [b.gain * b.magnitudes[0].astype(float) for b in bands_of(features, image)]
+    scales = [b.gains[0] * b.magnitudes[0].astype(float) for b in bands_of(features, image)]
     expected = [(band.mean(), band.std()) for scale in scales for band in scale]
     assert_allclose(features.transform([image])[0], np.ravel(expected), rtol=1e-9)
 
 
 @pytest.mark.parametrize("wedges", ["polar", "cartesian"])
-def test_white_noise_has_unit_power_above_the_coarsest_scale(wedges):
+def test_white_noise_has_unit_power_at_every_scale(wedges):
     features = CurveletPOFeatures(wedges=wedges, scale_weights=None)
     powers = (features.fit_transform(noise(8, 256, 256)) ** 2).mean(axis=0).reshape(42, 2).sum(1)
-    # Removing the jumps between opposite edges adds a smooth image, so scale 0 holds more.
-    assert_allclose([part.mean() for part in np.split(powers[1:], [8, 24, 40])], 1, rtol=0.06)
+    assert_allclose([part.mean() for part in np.split(powers, [1, 9, 25, 41])], 1, rtol=0.06)
 
 
 def test_papers_weights_halve_at_every_second_scale():
@@ -74,11 +73,12 @@ def test_binned_densities_match_a_literal_kernel_sum(n_bins, bandwidth, masked):
     image = stripes(20, (64, 64)) + 0.1 * noise(64, 64)
     image = np.ma.masked_array(image, masked & np.eye(64, dtype=bool))
     features = KDEFeatures(n_bins=n_bins, bandwidth=bandwidth).fit([image])
+    features.settings_["corrects_regions"] = False  # So that the region is filtered in place.
     expected = []
     for bands, grid in zip(bands_of(features, image), features.grids_, strict=True):
-        logs = np.clip(np.log(bands.gain * bands.magnitudes[0]), grid[0], grid[-1])
+        logs = np.clip(np.log(bands.gains[0] * bands.magnitudes[0]), grid[0], grid[-1])
         kernels = np.exp(-0.5 * ((logs[..., None] - grid) / (bandwidth * (grid[1] - grid[0]))) ** 2)
-        sums = bands.weights @ kernels
+        sums = bands.weights[0] @ kernels
         expected.extend(sums / sums.sum(axis=1, keepdims=True))
     found = features.transform([image]).reshape(42, n_bins)
     assert (abs(found - expected).max(axis=1) < 0.01 * np.max(expected, axis=1)).all()
@@ -182,14 +182,18 @@ def test_only_the_region_is_described(use_surroundings):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("align", [None, *ALIGNMENTS])
 @pytest.mark.parametrize("use_surroundings", [False, True])
-def test_degenerate_images_and_regions_give_finite_features(kind, align, use_surroundings):
+def test_degenerate_images_give_finite_features_and_such_regions_none(
+    kind, align, use_surroundings
+):
     rows, columns = np.indices((50, 50))
     regions = [rows == 9, rows == columns, (rows == 0) & (columns == 49), rows * columns % 49 == 1]
     images = [np.ma.masked_array(noise(50, 50), ~region) for region in regions]
     images += [np.ones((64, 64)), noise(1, 1), noise(1, 30), noise(3, 2)]
     features = kind(align=align, use_surroundings=use_surroundings)
-    with pytest.warns(UserWarning, match="largest useful n_scales"):
-        assert np.isfinite(features.fit_transform(images)).all()
+    with pytest.warns(UserWarning, match="largest useful n_scales|too small or too thin"):
+        table = features.fit_transform(images)
+    assert np.isnan(table[:4]).all()
+    assert np.isfinite(table[4:]).all()
     assert np.isfinite(features.fit_transform(images[4:5])).all()
 
 

@@ -83,8 +83,8 @@ def test_an_images_result_does_not_depend_on_its_neighbours(fitted):
 
 def test_colour_becomes_luminance_from_arrays_and_files(fitted, tmp_path):
     expected = output(fitted, COLOUR @ [0.299, 0.587, 0.114])
-    with_alpha = np.concatenate([COLOUR, X[..., None]], axis=-1)
-    for images in COLOUR, with_alpha, saved(with_alpha, tmp_path):
+    opaque, translucent = (np.concatenate([COLOUR, a[..., None]], -1) for a in (X | 255, X | 1))
+    for images in COLOUR, opaque, saved(translucent, tmp_path):
         np.testing.assert_allclose(output(fitted, images), expected, atol=2e-4)
 
 
@@ -150,7 +150,7 @@ def with_value(value):
         (X[0], r"one image, pass \[X\].*image_shape.*FeatureUnion"),
         (COLOUR[0], r"one image with channels; pass \[X\]"),
         (X[0, ..., None], "one image with channels"),
-        (np.moveaxis(COLOUR, -1, 1), "channels come first"),
+        (np.moveaxis(COLOUR, -1, 1), "channels come first, set channel_axis=0"),
         (np.ones((6, 20, 20, 20)), "spatial_dims=3.*2-D only"),
         ("image.png", r"pass \[X\]"),
         (".", "load_image_folder"),

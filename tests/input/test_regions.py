@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.base import clone
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier, with_regions
-from skriesz._input.batches import Preparation
+from skriesz._input.preparation import Preparation
 from skriesz._input.tasks import Task
 from skriesz.datasets import make_textures
 
@@ -41,18 +41,18 @@ def test_filters_can_see_the_surroundings(estimator):
     ).all()
 
 
-@pytest.mark.parametrize(("margin", "shape"), [(0, (43, 43)), (8, (59, 58))])
+@pytest.mark.parametrize(("margin", "shape"), [(0, (48, 48)), (8, (59, 58))])
 def test_work_is_limited_to_the_bounding_box_and_margin(margin, shape):
     huge = np.pad(X[0], (0, 3000))[:, :64]
     region = np.pad(DISC, (0, 3000))[:, :64]
-    [batch] = Preparation(margin=margin).batches(Task(with_regions([huge], [region])))
+    [(batch, _)] = Preparation(margin=margin).batches(Task(with_regions([huge], [region])))
     assert batch.shape == shape
 
 
-@pytest.mark.filterwarnings("ignore:n_scales=")
+@pytest.mark.filterwarnings("ignore:Some regions are too small")
 @pytest.mark.parametrize("use_surroundings", [False, True])
 @pytest.mark.parametrize("index", range(8), ids=map(name_of, all_estimators()))
-def test_awkward_regions_give_finite_results(index, use_surroundings):
+def test_awkward_regions_give_nan_features_but_still_get_answers(index, use_surroundings):
     regions = [
         ROWS == 5,
         ROWS == COLUMNS,
@@ -63,7 +63,12 @@ def test_awkward_regions_give_finite_results(index, use_surroundings):
     ]
     estimator = all_estimators(use_surroundings=use_surroundings)[index]
     masked = with_regions(X, regions)
-    assert np.isfinite(output(estimator.fit(masked, Y), masked)).all()
+    result = output(estimator.fit([*masked, *X], [*Y, *Y]), masked)
+    if hasattr(estimator, "predict") or (use_surroundings and index < 3):
+        assert np.isfinite(result).all()
+    else:
+        assert np.isnan(result[:4]).all()
+        assert not np.isinf(result).any()
 
 
 def test_regions_pair_with_arrays_colour_and_files(tmp_path):
@@ -75,7 +80,7 @@ def test_regions_pair_with_arrays_colour_and_files(tmp_path):
     Image.fromarray(labels).save(tmp_path / "labels.png")
     images = [image, np.dstack([image] * 3), tmp_path / "image.png", image]
     regions = [labels, labels, tmp_path / "labels.png", Image.fromarray(labels)]
-    features = RieszFilterbank()
+    features = RieszFilterbank(n_scales=3)
     table = features.fit_transform(with_regions(images, regions, label=2))
     np.testing.assert_array_equal(table, features.transform([np.ma.masked_array(image, ~DISC)] * 4))
     assert np.shares_memory(with_regions([image], [DISC])[0], image)
@@ -125,7 +130,9 @@ def test_a_tiff_stack_is_a_volume_and_never_its_first_page(tmp_path):
     first.save(tmp_path / "stack.tif", save_all=True, append_images=others)
     table = RieszCovariance(spatial_dims=3).fit_transform([tmp_path / "stack.tif", VOLUME])
     np.testing.assert_array_equal(table[0], table[1])
-    with pytest.raises(ValueError, match=r"stack\.tif\) is a volume.*spatial_dims=3"):
+    with pytest.raises(
+        ValueError, match=r"stack\.tif\) has shape.*For volumes, set spatial_dims=3"
+    ):
         RieszCovariance().fit_transform([tmp_path / "stack.tif"])
 
 
@@ -147,7 +154,9 @@ def test_scans_that_cannot_be_compared_are_not_passed_over():
     features = RieszFilterbank(n_scales=2).fit([Scan(X[0], spacing=0.5)])
     with pytest.raises(ValueError, match="has no spacing"):
         features.transform(X)
-    with pytest.warns(UserWarning, match="spacing of 1 is coarser than the resolution, 0.5"):
+    with pytest.warns(
+        UserWarning, match="spacing of 1 is coarser than the resolution, 0.5.*Sample 0"
+    ):
         features.transform([Scan(X[0], spacing=1)])
 
 

@@ -17,7 +17,7 @@ from skriesz.datasets import make_textures
 def results():
     images, labels = make_textures(2, 1, (13, 16), rotate=True, noise=0.3)
     volumes = make_textures(1, 1, (8, 9, 8), spatial_dims=3, noise=0.3)[0]
-    regions = skriesz.with_regions(images, [np.tri(13, 16, 8)] * 2)
+    regions = skriesz.with_regions(images, [np.tri(13, 16, 13)] * 2)
     covariance = skriesz.RieszCovariance(2, 2, bands_per_octave=1)
     coefficients = skriesz.curvelet_transform(images[0], 3, 8)
     classifier = skriesz.TextureClassifier(skriesz.RieszCovariance(1, 1), max_zoom=1)
@@ -26,7 +26,8 @@ def results():
         skriesz.RieszFilterbank(3, 2, "first").fit_transform(images),
         skriesz.RieszFilterbank(2, 1, "first", spatial_dims=3).fit_transform(volumes),
         covariance.fit_transform(images),
-        skriesz.CurveletPOFeatures(3, 8).fit_transform(regions),
+        covariance.transform(skriesz.with_objects(images[0], np.tri(13, 16, 6))),
+        skriesz.CurveletPOFeatures(3, 8).fit_transform([images[0], regions[0]]),
         skriesz.KDEFeatures(3, 8).fit_transform(images),
         skriesz.dominant_angle([1, 0, 0], skriesz.riesz_transform(images[0], 2, 1)[0]),
         skriesz.inverse_curvelet_transform(coefficients),

@@ -95,3 +95,12 @@ def covariance_features(image, order, n_scales, pooling, ridge, floor):
     values, vectors = np.linalg.eigh(np.cov(channels, aweights=pooling, bias=True))
     logarithm = (vectors * np.log(values + ridge)) @ vectors.T
     return np.log(energies), np.array(channels) @ pooling, logarithm, np.array(octaves)
+
+
+def contrast(image):
+    """The root mean square of a periodic image's fine detail, over that of unit white noise."""
+    cycles = np.linalg.norm(np.meshgrid(*map(np.fft.fftfreq, image.shape), indexing="ij"), axis=0)
+    gains = np.where(cycles < 0.5, np.sin(2 * np.pi * cycles), 0)
+    return np.sqrt(
+        np.mean(np.abs(np.fft.ifftn(np.fft.fftn(image) * gains)) ** 2) / np.mean(gains**2)
+    )

@@ -5,15 +5,17 @@ import pytest
 import riesz_oracles as oracles
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, riesz_transform, with_regions
 from skriesz._input.batches import Batch
 from skriesz.datasets import make_textures
 from skriesz.riesz._log_covariance import Weighting
-from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._sampling import Sampler
 from skriesz.riesz._tensor import _structure_tensors, tensor_aligned_energies
 
+SETTINGS = RieszFilterbank().fit([np.eye(32)]).settings_
 sides, seeds = st.integers(32, 70), st.integers(0, 2**16)
 
 
@@ -36,8 +38,21 @@ def test_energies_are_mean_absolute_responses(shape):
     interior = maps[:, :, *[slice(4, -4)] * len(shape)]
     expected = np.abs(interior).mean(axis=tuple(range(2, maps.ndim))).ravel()
     np.testing.assert_allclose(
-        RieszFilterbank(3, 2, **options).fit_transform([image])[0], expected, rtol=0.03
+        RieszFilterbank(3, 2, keep_contrast=True, **options).fit_transform([image])[0],
+        expected,
+        rtol=0.03,
     )
+
+
+@pytest.mark.parametrize("shape", [(64, 81), (30, 33, 28)])
+def test_energies_are_divided_by_the_literal_contrast(shape):
+    image, options = ndimage.gaussian_filter(seamless(0, *shape), 1), {"spatial_dims": len(shape)}
+    image = np.pad(image, (0, 1), "wrap")
+    kept, divided = (
+        RieszFilterbank(2, 2, keep_contrast=keep, **options).fit_transform([image])
+        for keep in (True, False)
+    )
+    np.testing.assert_allclose(kept / divided, oracles.contrast(image), rtol=0.01)
 
 
 @pytest.mark.parametrize("size", [64, 96, 128, 200, 256])
@@ -45,8 +60,8 @@ def test_energies_are_mean_absolute_responses(shape):
 def test_sample_points_do_not_lock_onto_a_gratings_phase(size, period):
     phases = np.linspace(0, np.pi, 8, endpoint=False)[:, None, None]
     gratings = np.cos(2 * np.pi * np.indices((size, size))[1] / period + phases)
-    energies = RieszFilterbank(1, 2).fit_transform(gratings).max(axis=1)
-    np.testing.assert_allclose(energies, 2 * np.sqrt(2) / np.pi, rtol=0.1)
+    energies = RieszFilterbank(1, 2, keep_contrast=True).fit_transform(gratings).max(axis=1)
+    np.testing.assert_allclose(energies, 2 / np.pi, rtol=0.1)
 
 
 def test_shading_does_not_ring_at_the_edges(monkeypatch):
@@ -54,7 +69,7 @@ def test_shading_does_not_ring_at_the_edges(monkeypatch):
     shaded = image + np.linspace(0, 40, 96) + np.linspace(0, 20, 96)[:, None]
     plain, with_shading = RieszCovariance().fit_transform([image, shaded])
     assert change(with_shading, plain) < 0.05
-    monkeypatch.setattr("skriesz.riesz._sampling.remove_seams", lambda *_: None)
+    monkeypatch.setattr("skriesz._spectra.spectra.remove_seams", lambda *_, **__: None)
     assert change(RieszCovariance().fit_transform([shaded]), plain) > 0.3
 
 
@@ -90,8 +105,8 @@ def test_unaligned_energies_turn_with_the_image():
 def test_covariance_features_equal_the_literal_ones(order, n_scales):
     image = seamless(order, 32, 32)  # Small enough to be sampled at every pixel.
     constants = Weighting()
-    pooling = Sampler(Batch(image[None, None].astype("f4"), (1, 1)), Sampling()).pooling.astype(
-        float
+    pooling = (
+        Sampler(Batch(image[None, None].astype("f4"), (1, 1)), SETTINGS).pooling[0].astype(float)
     )
     energies, means, logarithm, octaves = oracles.covariance_features(
         image, order, n_scales, pooling, constants.ridge, constants.energy_floor
@@ -100,7 +115,7 @@ def test_covariance_features_equal_the_literal_ones(order, n_scales):
     decay, band_decay = constants.scale_decay**octaves, constants.scale_decay ** np.unique(octaves)
     logarithm *= np.outer(decay, decay)
     expected = np.r_[
-        constants.energy_weight * ((energies - energies.mean()) * band_decay[:, None]).ravel(),
+        constants.energy_weight * ((energies - energies[0].mean()) * band_decay[:, None]).ravel(),
         constants.mean_weight * means * decay**2,
         logarithm[rows, columns] * np.where(rows == columns, 1, np.sqrt(2)),
     ]
@@ -150,7 +165,7 @@ def test_volume_features_follow_any_rotation(features):
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 def test_tensor_alignment_equals_rotating_each_voxels_polynomial(order):
     sampled = Sampler(
-        Batch(seamless(order, 9, 10, 8)[None, None].astype("f4"), (1, 1, 1)), Sampling()
+        Batch(seamless(order, 9, 10, 8)[None, None].astype("f4"), (1, 1, 1)), SETTINGS
     )
     tensors = _structure_tensors(sampled, 1)[0].astype(float)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
     axes = np.linalg.eigh(np.moveaxis(tensors, -1, 0))[1]
@@ -168,7 +183,7 @@ def test_tensor_alignment_equals_rotating_each_voxels_polynomial(order):
         sampled.responses(order, 1)[0],
         templates(np.moveaxis(axes @ directions, 1, 0)),
     )
-    expected = np.abs(np.linalg.lstsq(templates(directions).T, values)[0]) @ sampled.pooling
+    expected = np.abs(np.linalg.lstsq(templates(directions).T, values)[0]) @ sampled.pooling[0]
     np.testing.assert_allclose(tensor_aligned_energies(sampled, order, 1)[0], expected, rtol=1e-3)
 
 

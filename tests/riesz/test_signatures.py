@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import riesz_oracles as oracles
 from skimage import data
 from skimage.util import view_as_blocks
 from sklearn import config_context
@@ -113,11 +114,11 @@ def test_features_ignore_quarter_turns_gain_and_offset():
 def test_response_maps_are_the_steered_signatures_responses(learner):
     image = np.pad(IMAGES[20, :40, :50], (0, 1), "wrap")
     responses, angles = learner.response_maps(image)
-    maps = riesz_transform(image / image.std(), 4, 3)
+    maps = riesz_transform(image / oracles.contrast(image), 4, 3)
     expected = np.einsum(
         "cjn,cyxnk,jkyx->cyx", learner.signatures_, steering_matrix(4, angles), maps, optimize=True
     )
-    np.testing.assert_allclose(responses, expected, atol=1e-4)
+    np.testing.assert_allclose(responses, expected, atol=1e-4, rtol=1e-3)
     unsteered = np.einsum("cn,nyx->cyx", learner.signatures_[:, 0], maps[0])
     steered = np.einsum(
         "cn,cyxnk,kyx->cyx", learner.signatures_[:, 0], steering_matrix(4, angles), maps[0]

@@ -89,7 +89,7 @@ def test_the_finest_scales_angle_steers_every_scale(order, seed):
     random = np.random.default_rng(seed)
     responses = random.normal(size=(2, 3, order + 1, 1500)).astype(np.float32)
     weights, pooling = random.normal(size=(2, order + 1)), random.dirichlet(np.ones(1500) * 9)
-    energies = steered_energies(responses, pooling.astype(np.float32), weights, Steering())
+    energies = steered_energies(responses, pooling.astype(np.float32)[None], weights, Steering())
     for image, signature in np.ndindex(2, 2):
         matrices = steering_matrix(order, dominant_angle(weights[signature], responses[image, 0]))
         expected = np.abs(np.einsum("pnk,jkp->jnp", matrices, responses[image])) @ pooling

@@ -9,7 +9,9 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import tifffile
 from estimators import all_estimators, name_of, transformers
+from PIL import Image
 from sklearn.base import clone
 from store_models import default_models, result_of
 
@@ -94,7 +96,7 @@ def test_a_users_subclass_keeps_its_class():
         assert vars(twin) == vars(model)
 
 
-def test_every_recorded_setting_is_plain_and_steers_some_values():
+def test_every_recorded_setting_is_plain_and_steers_some_values(tmp_path):
     """A setting that the code does not read would not protect a model from a new default."""
     volumes = make_textures(2, 1, 24, spatial_dims=3)[0]
     region = np.hypot(*np.indices((100, 100)) - 50) < 20
@@ -105,9 +107,37 @@ def test_every_recorded_setting_is_plain_and_steers_some_values():
         (RieszFilterbank(2, 1, "first", spatial_dims=3).fit(volumes), "transform", volumes),
         (TextureClassifier(max_zoom=1).fit(X, Y), "predict_map", mosaic),
     ]
+    discs = [Scan(X[0], np.hypot(*np.indices((100, 100)) - 50) < r) for r in (3, 9, 14)]
+    cases += [(t.fit(X, Y), "transform", discs) for t in transformers()]
+    cases += [
+        (
+            RieszFilterbank(2, 1, spatial_dims=3).fit(volumes),
+            "transform",
+            [Scan(volumes[0], volumes[0] > -1)],
+        )
+    ]
+    Image.fromarray((255 * np.dstack([X[0] > 0, region])).astype("u1")).save(tmp_path / "a.png")
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        X[0].astype("f4"),
+        imagej=True,
+        resolution=(1, 2),
+        metadata={"unit": "mm"},
+    )
+    cases += [
+        (RieszFilterbank().fit(X), "transform", [sample])
+        for sample in (tmp_path / "a.png", tmp_path / "a.tif", Scan(X[0], spacing=2))
+    ]
+
+    def outcome(*case):
+        try:
+            return result_of(*case)
+        except ValueError:
+            return 0
+
     recorded, steering = set(), set()
     for model, method, queries in cases:
-        expected = result_of(model, method, queries)
+        expected = outcome(model, method, queries)
         settings = getattr(model, "features_", model).settings_
         for name, value in settings.items():
             if name in steering:
@@ -117,7 +147,17 @@ def test_every_recorded_setting_is_plain_and_steers_some_values():
             others = {bool: [not value], int: [value // 2, value // 1000], float: [value * 20]}
             for other in filter(lambda other: other or type(other) is bool, others[type(value)]):
                 settings[name] = other
-                if not np.array_equal(result_of(model, method, queries), expected, equal_nan=True):
+                if not np.array_equal(outcome(model, method, queries), expected, equal_nan=True):
                     steering.add(name)
             settings[name] = value
     assert recorded == steering
+
+
+def test_a_model_of_the_first_release_reads_images_as_it_did(tmp_path):
+    model = STORED(RELEASES[0].with_name("0.1.0.joblib"))["aligned filterbank"][0]
+    grey = np.clip(128 + 30 * X[0], 0, 255).astype("u1")
+    Image.fromarray(np.dstack([grey, grey > 128]).astype("u1")).save(tmp_path / "clear.png")
+    options = {"imagej": True, "resolution": (1, 2), "metadata": {"unit": "mm"}}
+    tifffile.imwrite(tmp_path / "calibrated.tif", grey, **options)
+    forms = [*tmp_path.iterdir(), np.dstack([grey] * 4), Scan(grey, spacing=3)]
+    np.testing.assert_allclose(model.transform(forms), model.transform([grey] * 4))
