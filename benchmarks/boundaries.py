@@ -21,7 +21,7 @@ from skriesz.riesz._steering import Steering, steered_energies
 
 def energies(images, boundary):
     """Order 8 and 4 scales, without a border of 4 pixels."""
-    pooling[None], rows = np.full(120**2, 120**-2, np.float32), []
+    pooling, rows = np.full(120**2, 120**-2, np.float32), []
     for image in images:
         maps = riesz_transform(((image - image.mean()) / image.std()).astype("f4"), 8, 4, boundary)
         rows.append(

@@ -1,6 +1,7 @@
 """Telling an image's channels and its transparency from its spatial axes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def channels_last(picture: Picture, name: str, n_axes: int, channel_axis: int | 
     pixels = pixels[..., None] if pixels.ndim == n_axes else pixels
     check_size(name, pixels.shape if pixels.shape[-1] not in (1, 2, 3, 4) else pixels.shape[:-1])
     alpha = alpha if channel_axis is None else "no"
-    return Picture(**vars(picture) | {"pixels": pixels, "spatial_dims": n_axes, "alpha": alpha})
+    return replace(picture, pixels=pixels, spatial_dims=n_axes, alpha=alpha)
 
 
 def _check_array_shape(shape: tuple[int, ...], name: str, n_axes: int) -> None:
