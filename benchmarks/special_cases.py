@@ -119,7 +119,7 @@ from _timing import best_time
 from _data import noise
 import skriesz, sys
 if sys.argv[1] == "plain":
-    skriesz._utils.buffers._IDLE.clear()
+    skriesz._utils.buffers._POOL_BYTES = 0
 X = noise(200, 128, 128)
 bank = skriesz.RieszFilterbank(8).fit(X)
 print(best_time(lambda: bank.transform(X)))
