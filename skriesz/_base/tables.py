@@ -8,14 +8,14 @@ import numpy as np
 
 from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
-from skriesz._input.preparation import Preparation
+from skriesz._input.preparation import Preparation, Rows
 from skriesz._input.samples import Sizes, is_lazy
 from skriesz._input.tasks import Task, as_tasks
 from skriesz._input.views import source_of
 from skriesz._utils.parallel import run_tasks
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Job:
     """What to compute for each sample.
 
@@ -80,13 +80,23 @@ def _run_task(job: Job, task: Task) -> tuple[np.ndarray, Notes]:
             held = batch.held(job.preparation.n_octaves)
             notes.octaves |= {index: max(held, notes.octaves.get(index, 0)) for index in indices}
 
+    table = _joined(pieces, len(task.entries), job)
+    for position, error in failures.items():
+        table[position] = np.nan
+        notes.failures[task.start + position] = str(error)
+        notes.octaves.pop(task.start + position, None)
+    return table, notes
+
+
+def _joined(pieces: list[tuple[Rows, np.ndarray]], n_rows: int, job: Job) -> np.ndarray:
+    """The batches' values in their rows, with those of slices or patches averaged."""
     if not pieces:
-        width = (job.preparation.n_channels or 1) * len(job.wavelengths())
-        table = np.empty((len(task.entries), width))
-    else:
-        table = np.empty((len(task.entries), pieces[0][1].shape[1]))
-    parts = [(rows, values) for rows, values in pieces if rows.areas is not None]
-    if parts:
+        return np.empty((n_rows, (job.preparation.n_channels or 1) * len(job.wavelengths())))
+    rows, values = pieces[0]
+    if len(pieces) == 1 and rows.positions == range(n_rows):
+        return values
+    table = np.empty((n_rows, values.shape[1]), np.result_type(*{v.dtype for _, v in pieces}))
+    if parts := [(rows, values) for rows, values in pieces if rows.areas is not None]:
         totals, areas = np.zeros((2, *table.shape))
         for rows, values in parts:
             weights = np.array(rows.areas)[:, None] * ~np.isnan(values)
@@ -96,11 +106,7 @@ def _run_task(job: Job, task: Task) -> tuple[np.ndarray, Notes]:
     for rows, values in pieces:
         if rows.areas is None:
             table[rows.positions] = values
-    for position, error in failures.items():
-        table[position] = np.nan
-        notes.failures[task.start + position] = str(error)
-        notes.octaves.pop(task.start + position, None)
-    return table, notes
+    return table
 
 
 def _values(job: Job, batch: Batch) -> np.ndarray:

@@ -18,7 +18,7 @@ _NOT_FINITE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Images on one grid, ready for filtering.
 

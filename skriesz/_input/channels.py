@@ -1,7 +1,6 @@
 """Telling an image's channels and its transparency from its spatial axes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,8 +55,10 @@ def check_type(pixels: np.ndarray, name: str) -> None:
         raise ValueError(f"{name} has dtype {pixels.dtype}; pixels must be real or boolean.")
 
 
-def channels_last(picture: Picture, name: str, n_axes: int, channel_axis: int | None) -> Picture:
-    """The picture with `n_axes` spatial axes and then one of channels, even if it is grey."""
+def channels_last(
+    picture: Picture, name: str, n_axes: int, channel_axis: int | None
+) -> tuple[np.ndarray, str]:
+    """Pixels with `n_axes` spatial axes and then one of channels, and whether the last is alpha."""
     pixels, alpha = picture.pixels, picture.alpha
     if picture.spatial_dims is None and channel_axis is not None:
         if pixels.ndim != n_axes + 1:
@@ -81,8 +82,7 @@ def channels_last(picture: Picture, name: str, n_axes: int, channel_axis: int | 
         )
     pixels = pixels[..., None] if pixels.ndim == n_axes else pixels
     check_size(name, pixels.shape if pixels.shape[-1] not in (1, 2, 3, 4) else pixels.shape[:-1])
-    alpha = alpha if channel_axis is None else "no"
-    return replace(picture, pixels=pixels, spatial_dims=n_axes, alpha=alpha)
+    return pixels, alpha if channel_axis is None else "no"
 
 
 def _check_array_shape(shape: tuple[int, ...], name: str, n_axes: int) -> None:

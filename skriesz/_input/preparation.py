@@ -56,7 +56,7 @@ class _Waiting(NamedTuple):
     area: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Preparation:
     """How samples become batches: an estimator's input parameters and settings, resolved."""
 
@@ -168,10 +168,10 @@ class Preparation:
             return None
         stack, (n_axes, axis) = np.asarray(stack), self.reading[:2]
         check_type(stack, name)
-        first = channels_last(Picture(stack[0], None), name, n_axes, axis)
-        if first.alpha != "no":
+        first, alpha = channels_last(Picture(stack[0], None), name, n_axes, axis)
+        if alpha != "no":
             return None
-        self._check_channels(first.pixels.shape[-1], name)
+        self._check_channels(first.shape[-1], name)
         stack = stack if axis is None else np.moveaxis(stack, 1 + axis % (n_axes + 1), -1)
         stack = stack[..., None] if stack.ndim == 1 + n_axes else stack
         spacing = self.relative_spacing(self.reading.spacing, "X")

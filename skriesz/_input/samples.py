@@ -1,5 +1,6 @@
 """Loading one entry of X: its pixels, its region of interest and its spacing."""
 
+import functools
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -154,7 +155,7 @@ def load_sample(
     scan, name = as_scan(entry), sample_name(entry, index)
     n_axes = _count_axes(scan, name, reading)
     image = as_picture(scan.image, name, read_image)
-    image = channels_last(image, name, n_axes, reading.channel_axis)
+    pixels, alpha = channels_last(image, name, n_axes, reading.channel_axis)
     if scan.region is None and scan.label is not None:
         raise ValueError(f"{name} has a label but no region. Pass the image of labels as region.")
 
@@ -162,19 +163,19 @@ def load_sample(
     box: Box = ()
     if isinstance(scan.region, ObjectRegion) and reach is not None:
         spacing, slice_axis = grid_of(scan, name, reading, image, None)
-        box, drawn = _around_object(image, scan.region, reach(spacing, n_axes), name)
+        box, drawn = _around_object(pixels.shape[:-1], scan.region, reach(spacing, n_axes), name)
     else:
         if scan.region is not None:
             region = _region_picture(scan.region, name, n_axes)
-            drawn = region_mask(image, region, scan.label, name)
+            drawn = region_mask(
+                replace(image, pixels=pixels, spatial_dims=n_axes), region, scan.label, name
+            )
         spacing, slice_axis = grid_of(scan, name, reading, image, region)
 
-    pixels, known = split_alpha(
-        image.pixels[box], image.alpha, name, is_read=reading.reads_transparency
-    )
+    pixels, known = split_alpha(pixels[box], alpha, name, is_read=reading.reads_transparency)
     inside = _both(drawn, known)
     if np.ma.isMaskedArray(pixels):
-        shown = ~np.ma.getmaskarray(pixels).any(axis=-1) if np.ma.is_masked(pixels) else None
+        shown = _unmasked(pixels)
         # Alone, a mask is the region. Beside a region, it marks the pixels that hold no data.
         inside, known = _both(inside, shown), known if drawn is None else _both(known, shown)
     if inside is not None and inside is not drawn and not inside.any():
@@ -192,6 +193,14 @@ def load_image(image: Any, reading: Reading) -> Sample:
     if isinstance(image, Scan) and image.slice_axis is not None:
         raise ValueError("A map is of one image or of a whole volume. Pass it with no slice_axis.")
     return load_sample(image, "The image", reading)
+
+
+def _unmasked(pixels: np.ma.MaskedArray) -> np.ndarray | None:
+    """Where no channel is masked, or None for everywhere."""
+    if not np.ma.is_masked(pixels):
+        return None
+    # Channel by channel, since a reduction over a short last axis is slow.
+    return ~functools.reduce(np.logical_or, np.moveaxis(np.ma.getmaskarray(pixels), -1, 0))
 
 
 def _both(first: Any, second: Any) -> Any:
@@ -212,17 +221,19 @@ def _region_picture(source: Any, name: str, n_axes: int) -> Picture:
 
 
 def _around_object(
-    image: Picture, region: ObjectRegion, margins: list[int], name: str
+    shape: tuple[int, ...], region: ObjectRegion, margins: list[int], name: str
 ) -> tuple[Box, np.ndarray]:
-    if image.pixels.shape[:-1] != region.image_shape:
+    if shape != region.image_shape:
         raise ValueError(
-            f"{name} has the grid {image.pixels.shape[:-1]} and its labels {region.image_shape}. "
+            f"{name} has the grid {shape} and its labels {region.image_shape}. "
             "Check spatial_dims and channel_axis."
         )
     if not any(margins):
         return region.box, region.inside
     box = widened(region.box, margins)
-    inside = np.zeros(image.pixels[box].shape[:-1], bool)
+    inside = np.zeros(
+        [min(span.stop, n) - span.start for span, n in zip(box, shape, strict=True)], bool
+    )
     pairs = zip(region.box, box, strict=True)
     inside[*[slice(a.start - b.start, a.stop - b.start) for a, b in pairs]] = region.inside
     return box, inside

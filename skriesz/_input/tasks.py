@@ -6,7 +6,6 @@ import numpy as np
 
 from skriesz._input.entries import Entries
 from skriesz._input.objects import ObjectRegion
-from skriesz._input.samples import is_lazy
 from skriesz._input.scans import Scan
 from skriesz._input.views import View, source_of
 
@@ -48,13 +47,9 @@ def as_tasks(entries: Entries) -> list[Task]:
 
 
 def _share_a_source(first: Any, second: Any) -> bool:
-    """Such views stay in one task, which then reads their source once."""
-    return (
-        isinstance(first, View)
-        and isinstance(second, View)
-        and first.source is second.source
-        and is_lazy(first.source)
-    )
+    """Such views stay in one task, which then reads the file or finds the region once."""
+    are_views = isinstance(first, View) and isinstance(second, View)
+    return are_views and first.source is second.source
 
 
 def _likely_size(entry: Any) -> int:

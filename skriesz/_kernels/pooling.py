@@ -26,11 +26,13 @@ def mean_absolute(responses: np.ndarray, pooling: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def means_and_deviations(magnitudes: np.ndarray, pooling: np.ndarray) -> np.ndarray:
+def means_and_deviations(
+    magnitudes: np.ndarray, pooling: np.ndarray, gains: np.ndarray, weight: float
+) -> np.ndarray:
     n_images, n_wedges, n_cells = magnitudes.shape
     moments = np.empty((n_images, 2 * n_wedges))
     for image in range(n_images):
-        weights, total = pooling[image % len(pooling)], 0.0
+        weights, gain, total = pooling[image % len(pooling)], weight * gains[image], 0.0
         for cell in range(n_cells):
             total += weights[cell]
         for wedge in range(n_wedges):
@@ -40,8 +42,8 @@ def means_and_deviations(magnitudes: np.ndarray, pooling: np.ndarray) -> np.ndar
             mean /= total
             for cell in range(n_cells):
                 variance += weights[cell] * (band[cell] - mean) ** 2
-            moments[image, 2 * wedge] = mean
-            moments[image, 2 * wedge + 1] = math.sqrt(variance / total)
+            moments[image, 2 * wedge] = gain * mean
+            moments[image, 2 * wedge + 1] = gain * math.sqrt(variance / total)
     return moments
 
 
@@ -49,7 +51,8 @@ def means_and_deviations(magnitudes: np.ndarray, pooling: np.ndarray) -> np.ndar
 def smoothed_histograms(
     logs: np.ndarray,
     pooling: np.ndarray,
-    lows: np.ndarray,
+    low: float,
+    gains: np.ndarray,
     rate: float,
     kernels: np.ndarray,
     floor: float,
@@ -62,7 +65,7 @@ def smoothed_histograms(
     bins, parts = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
     gain, top = np.float32(rate), np.float32(n_fine - 1)
     for image in range(n_images):
-        weights, origin = pooling[image % len(pooling)], np.float32(lows[image])
+        weights, origin = pooling[image % len(pooling)], np.float32(low - math.log(gains[image]))
         for wedge in range(n_wedges):
             density = densities[image, wedge]
             sums[:] = 0

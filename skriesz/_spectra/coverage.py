@@ -16,6 +16,7 @@ from skriesz._input.batches import Batch
 from skriesz._kernels.regions import row_shares
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
+from skriesz._utils.fourier import in_place
 
 # Points with less real data than this share lie outside the region, and count for nothing.
 _LEAST_SUPPORT = 0.02
@@ -83,7 +84,7 @@ class Coverage:
         shape = len(self._seen_spectra), len(factors)
         spectra = buffers.empty((*shape, *factors.shape[1:]), np.complex64)
         np.multiply(self._seen_spectra[:, None], factors, out=spectra)
-        spectra = fft.ifftn(spectra, axes=range(2, spectra.ndim - 1), overwrite_x=True)
+        spectra = in_place(fft.ifft, spectra, range(2, spectra.ndim - 1), "backward")
         support = np.fft.irfft(
             spectra, self.grid[-1], out=buffers.empty((*shape, *self.grid), np.float32)
         )

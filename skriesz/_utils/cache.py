@@ -28,10 +28,11 @@ class ByteCache:
     def get(self, key: Hashable) -> Any:
         """The value stored under `key`, or None."""
         with self._lock:
-            if key not in self._entries:
+            entry = self._entries.get(key)
+            if entry is None:
                 return None
             self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return entry[0]
 
     def put(self, key: Hashable, value: Any) -> None:
         """Store `value`, unless it would push out most of the others."""

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from scipy import fft
@@ -63,12 +63,21 @@ def frequencies(size: int, spacing: float, highest: float, ibsi_side: int = 0) -
     return (np.arange(-last, last + 1) + offset) * step
 
 
+def in_place(
+    transform: Callable[..., np.ndarray], values: np.ndarray, axes: Iterable[int], norm: str
+) -> np.ndarray:
+    """`fft.fft` or `fft.ifft` along each of `axes`. On small images `fftn` takes twice as long."""
+    for axis in axes:
+        values = transform(values, None, axis, norm, True)
+    return values
+
+
 def half_spectra(images: np.ndarray) -> np.ndarray:
     """The forward-normalised `rfftn` of each image of a stack."""
     shape = (*images.shape[:-1], images.shape[-1] // 2 + 1)
     spectra = buffers.empty(shape, np.result_type(images, np.complex64))
     np.fft.rfft(images, norm="forward", out=spectra)  # SciPy's cannot write into a given array.
-    return fft.fftn(spectra, axes=range(1, images.ndim - 1), norm="forward", overwrite_x=True)
+    return in_place(fft.fft, spectra, range(1, images.ndim - 1), "forward")
 
 
 def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) -> None:
@@ -84,7 +93,7 @@ def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) 
     for axis in range(1, images.ndim):
         lines = images.reshape(len(images), math.prod(shape[: axis - 1]), shape[axis - 1], -1)
         jump = edge_jumps(lines, only_excess).reshape(*images.shape[:axis], 1, *shape[axis:])
-        jump = fft.fftn(jump, axes=[a for a in range(1, images.ndim) if a != axis], norm="forward")
+        jump = in_place(fft.fft, jump, [a for a in range(1, images.ndim) if a != axis], "forward")
         jumps.append(jump.reshape(len(images), -1, *jump.shape[-2:]))
     if len(shape) == 2:  # An image is a volume of one slice, with no jump across it.
         jumps.insert(0, jumps[0])

@@ -1,5 +1,6 @@
 """Magnitudes of a batch's aligned curvelet bands, and the weights that pool them."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from skriesz._spectra.contrast import (
 from skriesz._spectra.coverage import Coverage, Edges, Envelopes, cell_shares
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
+from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.curvelet._alignment import Probing, principal_direction, principal_wedge
@@ -103,8 +105,9 @@ def typical_magnitudes(batch: Batch, scales: Sequence[Scale], settings: Settings
     return np.sqrt(np.column_stack(powers)) / contrasts[:, None]
 
 
+@functools.lru_cache(1024)
 def sampling_grid(
-    scale: Scale, shape: Sequence[int], spacing: Sequence[float], rate: float
+    scale: Scale, shape: tuple[int, ...], spacing: tuple[float, ...], rate: float
 ) -> tuple[int, ...]:
     """A fast grid with about `rate` samples for each independent coefficient.
 
@@ -132,7 +135,7 @@ def _region_spectra(batch: Batch, settings: Settings) -> Spectra:
 
 
 def _magnitudes(
-    spectra: Spectra, scale: Scale, grid: Sequence[int], first: np.ndarray
+    spectra: Spectra, scale: Scale, grid: tuple[int, ...], first: np.ndarray
 ) -> np.ndarray:
     if scale.is_directional:
         values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
@@ -164,9 +167,10 @@ def _pool(
     magnitudes: np.ndarray, batch: Batch, scale: Scale, grid: tuple[int, ...], settings: Settings
 ) -> np.ndarray:
     """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
-    coverage = None if batch.inside is None else Coverage(batch, grid)
-    if coverage is None or coverage.inside is None:
-        return np.ones((1, math.prod(grid)), np.float32)
+    if batch.inside is None:
+        return _even_weights(math.prod(grid))
+    coverage = Coverage(batch, grid)
+    assert coverage.inside is not None
     weights = coverage.inside.reshape(len(coverage.inside), -1)
     if coverage.seen is None:
         return weights
@@ -186,6 +190,11 @@ def _pool(
     shares = shares.reshape(len(shares), -1)
     magnitudes /= np.sqrt(shares)[:, None]
     return weights * shares
+
+
+@memoize
+def _even_weights(n_cells: int) -> np.ndarray:
+    return np.ones((1, n_cells), np.float32)
 
 
 def _envelope(n_wedges: int, is_finest: bool) -> np.ndarray:

@@ -153,8 +153,9 @@ def band_densities(
     with np.errstate(divide="ignore"):  # Zeros go to the lowest bin.
         logs = np.log(bands.magnitudes, buffers.empty(bands.magnitudes.shape, np.float32))
     rate = (kernels.shape[1] - 1) / (grid[-1] - grid[0])
-    lows = grid[0] - np.log(bands.gains)
-    return smoothed_histograms(logs, bands.weights, lows, rate, kernels, binning.density_floor)
+    return smoothed_histograms(
+        logs, bands.weights, grid[0], bands.gains, rate, kernels, binning.density_floor
+    )
 
 
 @memoize

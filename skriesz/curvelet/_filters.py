@@ -5,6 +5,7 @@ counter-clockwise from the x axis of a displayed image. Polar tilings use the tr
 angle; Cartesian ones use concentric squares, and directions that are even in slope.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -43,7 +44,7 @@ class Scale:
         """Where the ring peaks; for a low-pass window, where it starts to fall."""
         return 1 / min(self.outer, HIGHEST_FREQUENCY)
 
-    @property
+    @functools.cached_property
     def area(self) -> float:
         """The share of white noise's power that the ring passes, up to the highest frequency."""
         # With its smooth fall, a low-pass window passes as much as a sharp one 2.3 times its area.

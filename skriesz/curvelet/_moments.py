@@ -123,14 +123,14 @@ class CurveletPOFeatures(CurveletTransformer):
     def _features(self, batch: Batch) -> np.ndarray:
         weights = self.scale_weights_[self._held(batch)]
         parts = [
-            _moments(bands, batch.n_octaves is not None) * (weight * bands.gains[:, None])
+            _moments(bands, weight, batch.n_octaves is not None)
             for bands, weight in zip(self._bands(batch), weights, strict=True)
         ]
         return batch.by_channel(np.concatenate(parts, axis=1))
 
 
-def _moments(bands: Bands, is_corrected: bool) -> np.ndarray:
-    moments = means_and_deviations(bands.magnitudes, bands.weights)
+def _moments(bands: Bands, weight: float, is_corrected: bool) -> np.ndarray:
+    moments = means_and_deviations(bands.magnitudes, bands.weights, bands.gains, weight)
     if is_corrected:
         # A few cells vary less about their own mean than the texture does: Bessel's correction.
         shares = np.sum(bands.weights**2, axis=1) / np.sum(bands.weights, axis=1) ** 2

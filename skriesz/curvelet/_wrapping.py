@@ -5,8 +5,8 @@ cells. Windows are computed as they are applied, so that they can be turned by a
 a new image size costs nothing.
 """
 
+import functools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy import fft
 
 from skriesz._kernels.wedges import bin_power, move_ring, move_wedges
 from skriesz._utils import buffers
+from skriesz._utils.fourier import in_place
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale, directions
 
 
@@ -26,21 +27,25 @@ class Spectra:
     spacing: tuple[float, ...] = (1.0, 1.0)
 
     def isotropic_band(
-        self, scale: Scale, grid: Sequence[int], norm: str, limit: float = math.inf
+        self, scale: Scale, grid: tuple[int, ...], norm: str, limit: float = math.inf
     ) -> np.ndarray:
         """Real coefficients of shape (n_images, *grid), from the frequencies below `limit`."""
         piece = buffers.zeros((len(self.values), grid[0], grid[1] // 2 + 1), self.values.dtype)
-        move_ring(self.values, piece, *self._geometry(scale, grid, limit), False)
+        move_ring(
+            self.values, piece, *_geometry(self.shape, self.spacing, scale, grid, limit), False
+        )
         # Two 1-D calls need no temporary array, and have less overhead than irfft2.
         return fft.irfft(fft.ifft(piece, axis=1, norm=norm, overwrite_x=True), grid[1], norm=norm)
 
     def add_isotropic_band(self, scale: Scale, band: np.ndarray) -> None:
         """Add the adjoint of the orthonormal `isotropic_band`."""
         piece = fft.rfft2(band, norm="ortho")
-        move_ring(self.values, piece, *self._geometry(scale, band.shape[1:]), True)
+        move_ring(
+            self.values, piece, *_geometry(self.shape, self.spacing, scale, band.shape[1:]), True
+        )
 
     def wedges(
-        self, scale: Scale, grid: Sequence[int], norm: str, first: np.ndarray, count: int
+        self, scale: Scale, grid: tuple[int, ...], norm: str, first: np.ndarray, count: int
     ) -> np.ndarray:
         """Complex coefficients of shape (n_images, count, *grid).
 
@@ -48,7 +53,7 @@ class Spectra:
         """
         pieces = buffers.zeros((len(self.values), count, *grid), self.values.dtype)
         self._move_wedges(scale, pieces, first, adjoint=False)
-        return fft.ifft2(pieces, norm=norm, overwrite_x=True)
+        return in_place(fft.ifft, pieces, (2, 3), norm)
 
     def add_wedges(self, scale: Scale, wedges: np.ndarray, first: np.ndarray) -> None:
         """Add the adjoint of the orthonormal `wedges`."""
@@ -57,30 +62,38 @@ class Spectra:
     def power_by_direction(self, scale: Scale, n_directions: int) -> np.ndarray:
         """A scale's power, of shape (n_images, n_directions), binned over half the circle."""
         power = np.zeros((len(self.values), n_directions))
-        geometry = self._geometry(scale, self.shape, HIGHEST_FREQUENCY)
+        geometry = _geometry(self.shape, self.spacing, scale, self.shape, HIGHEST_FREQUENCY)
         bin_power(self.values, power, self._directions(scale), *geometry[:3])
         return power
 
     def _move_wedges(
         self, scale: Scale, pieces: np.ndarray, first: np.ndarray, *, adjoint: bool
     ) -> None:
-        geometry = self._geometry(scale, pieces.shape[2:])
+        geometry = _geometry(self.shape, self.spacing, scale, pieces.shape[2:])
         angles = self._directions(scale)
         move_wedges(self.values, pieces, angles, first, scale.n_wedges, *geometry, adjoint)
 
     def _directions(self, scale: Scale) -> np.ndarray:
         return directions(self.shape, self.spacing, scale.polar, self.values.real.dtype)
 
-    def _geometry(self, scale: Scale, grid: Sequence[int], limit: float = math.inf) -> tuple:
-        """A ring, the frequency steps, the last indices in the ring, and the sample shifts."""
-        (height, width), reach = self.shape, min(2 * scale.outer, limit)
-        tall, wide = height * self.spacing[0], width * self.spacing[1]
-        if reach == math.inf:
-            last = height // 2, width // 2
-        else:  # The Nyquist frequency has no sign, so it stays on the image's own grid.
-            last = (
-                min(math.ceil(reach * tall) - 1, (height - 1) // 2),
-                min(math.ceil(reach * wide) - 1, (width - 1) // 2),
-            )
-        shifts = math.pi * (1 / grid[0] - 1 / height), math.pi * (1 / grid[1] - 1 / width)
-        return (scale.inner, scale.outer, reach, scale.polar), (1 / tall, 1 / wide), last, shifts
+
+@functools.lru_cache(1024)
+def _geometry(
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    scale: Scale,
+    grid: tuple[int, ...],
+    limit: float = math.inf,
+) -> tuple:
+    """A ring, the frequency steps, the last indices in the ring, and the sample shifts."""
+    (height, width), reach = shape, min(2 * scale.outer, limit)
+    tall, wide = height * spacing[0], width * spacing[1]
+    if reach == math.inf:
+        last = height // 2, width // 2
+    else:  # The Nyquist frequency has no sign, so it stays on the image's own grid.
+        last = (
+            min(math.ceil(reach * tall) - 1, (height - 1) // 2),
+            min(math.ceil(reach * wide) - 1, (width - 1) // 2),
+        )
+    shifts = math.pi * (1 / grid[0] - 1 / height), math.pi * (1 / grid[1] - 1 / width)
+    return (scale.inner, scale.outer, reach, scale.polar), (1 / tall, 1 / wide), last, shifts

@@ -14,7 +14,7 @@ def plain_energies(batch: Batch, order: int, n_scales: int, settings: Settings) 
     sampler = Sampler(batch, settings)
     levels = range(1, n_scales + 1)
     energies = [mean_absolute(sampler.responses(order, j), sampler.pooling) for j in levels]
-    return np.stack(energies, axis=1) / sampler.contrasts()[:, None, None]
+    return (np.array(energies) / sampler.contrasts()[:, None]).swapaxes(0, 1)
 
 
 def signature_energies(

@@ -101,7 +101,7 @@ def steered_energies(
 
 def _as_harmonics(weights: np.ndarray) -> np.ndarray:
     basis = circular_basis(weights.shape[1] - 1)
-    return np.einsum("mpn,sn->smp", basis, weights).astype(np.float32, order="C")
+    return np.dot(weights, basis.swapaxes(1, 2)).astype(np.float32, order="C")
 
 
 @memoize

@@ -8,6 +8,7 @@ from scipy import fft
 from skriesz._kernels.folding import filter_and_fold
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
+from skriesz._utils.fourier import in_place
 from skriesz.riesz._filters import Band
 
 
@@ -34,7 +35,7 @@ def synthesise(spectra: np.ndarray, band: Band, grid: tuple[int, ...]) -> np.nda
     )
     # Columns past the band are zero, and need no transform along the other axes.
     used = folded[..., :n_used]
-    transformed = fft.ifftn(used, axes=range(2, folded.ndim - 1), norm="forward", overwrite_x=True)
+    transformed = in_place(fft.ifft, used, range(2, folded.ndim - 1), "forward")
     out = buffers.empty((n_images, n_components, *grid), real)
     if 2 * n_used <= _matrix_break_even(grid[-1]):
         return np.matmul(transformed.view(real), _real_inverse_dft(n_used, grid[-1], real), out)
