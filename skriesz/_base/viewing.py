@@ -1,12 +1,13 @@
 """The features of altered views, through any composite of transformers."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skriesz._base.branches import Branches
+from skriesz._base.branches import Branches, holds
 from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.entries import any_has_region, as_entries
@@ -23,22 +24,34 @@ def view_table(
     union describe the image as it is.
     """
 
-    def transform(step: Any, images: Any) -> Any:
-        if not isinstance(step, ImageTransformer):
-            return _rows(step.transform(images), sources)
-        entries = as_entries(step, images, reset=False)
-        # Views of one kind are filtered together, but a file or a region should be read only once.
-        is_costly = any_has_region(entries) or (
-            isinstance(entries, list) and any(map(is_lazy, entries))
-        )
-        order = np.argsort(sources, kind="stable") if is_costly else np.arange(len(views))
-        rows = list(entries) if is_costly else entries
-        altered: list[Any] = [views[k].of(rows[sources[k]]) for k in order]
-        output = step.transform(altered)
-        return _rows(output, np.argsort(order)) if is_costly else output
-
-    branches = Branches(features, X, ImageTransformer, transform)
+    branches = Branches(
+        features, X, ImageTransformer, partial(_viewed, sources=sources, views=views)
+    )
     return branches.join(branches.tables)
+
+
+def lenient_output(features: BaseEstimator, X: Any) -> Any:
+    """`features.transform(X)`, except that regions get the further scales that views get."""
+    if not (any_has_region(X) and holds(features, ImageTransformer)):
+        return features.transform(X)
+    # A lone transformer's output keeps its container, which later steps may expect.
+    transform = _viewed if isinstance(features, ImageTransformer) else view_table
+    return transform(features, X, np.arange(len(X)), [View(is_quiet=False)] * len(X))
+
+
+def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) -> Any:
+    if not isinstance(step, ImageTransformer):
+        return _rows(step.transform(images), sources)
+    entries = as_entries(step, images, reset=False)
+    # Views of one kind are filtered together, but a file or a region should be read only once.
+    is_costly = any_has_region(entries) or (
+        isinstance(entries, list) and any(map(is_lazy, entries))
+    )
+    order = np.argsort(sources, kind="stable") if is_costly else np.arange(len(views))
+    rows = list(entries) if is_costly else entries
+    altered: list[Any] = [views[k].of(rows[sources[k]]) for k in order]
+    output = step.transform(altered)
+    return _rows(output, np.argsort(order)) if is_costly else output
 
 
 def _rows(output: Any, positions: np.ndarray) -> Any:

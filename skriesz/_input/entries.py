@@ -66,9 +66,11 @@ def as_entries(estimator: BaseEstimator, X: Any, *, reset: bool) -> Entries:
     return X
 
 
-def any_has_region(entries: Entries) -> bool:
-    is_stack = isinstance(entries, np.ndarray)
-    return has_region(entries) if is_stack else any(map(has_region, entries))
+def any_has_region(X: Any) -> bool:
+    """Whether X is a stack or a sequence of images of which some have a region or a mask."""
+    if isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and hasattr(X, "__iter__")):
+        return any(map(has_region, X))
+    return has_region(X)
 
 
 def select_entries(entries: Entries, is_kept: np.ndarray) -> Entries:

@@ -61,7 +61,7 @@ class View:
 
     @staticmethod
     def lenient(regions: Regions) -> Regions:
-        """A classifier gains from a scale even where it is too biased to be reported."""
+        """Our own estimators gain from a scale even where it is too biased to be reported."""
         return regions._replace(region_step=min(regions.region_step, _LENIENT_STEP))
 
     def of(self, source: Any) -> "View":

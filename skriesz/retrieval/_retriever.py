@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from skriesz._base.branches import holds, parts_of, thawed
 from skriesz._base.nesting import as_table, fit_table, with_default_step, with_workers_of
 from skriesz._base.shifts import ShiftsFeatures
+from skriesz._base.viewing import lenient_output
+from skriesz._input.entries import any_has_region
 from skriesz._input.labels import check_labels
 from skriesz._input.scans import ImagesLike
 from skriesz._utils.checks import check_integer, check_option
@@ -109,7 +111,11 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         """
         features = self._new_features()
         self._check_search(features)
-        index = fit_table(features, _reusable(X), y)
+        X = _reusable(X)
+        if any_has_region(X):
+            index = as_table(lenient_output(features.fit(X, y), X))
+        else:
+            index = fit_table(features, X, y)
         labels = None if y is None else check_labels(y, len(index)).copy()
         metric = "symmetric_kl" if self.metric is symmetric_kl else self.metric
         if metric == "auto":
@@ -150,7 +156,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
             state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
             raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
         added, labels = (
-            as_table(with_workers_of(self, self.features_).transform(_reusable(X))),
+            as_table(lenient_output(with_workers_of(self, self.features_), _reusable(X))),
             None,
         )
         if y is not None and self.labels_ is not None:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from skriesz._base.branches import Branches
 from skriesz._base.nesting import as_table
 from skriesz._base.shifts import ShiftsFeatures
+from skriesz._base.viewing import lenient_output
 from skriesz._utils.parallel import Progress, run_tasks
 from skriesz.retrieval._distances import Distances
 
@@ -24,11 +25,9 @@ class Queries:
     def __init__(self, features: BaseEstimator, X: Any, shift: bool) -> None:
         self._branches, self.n_shifts = None, 1
         if not shift:
-            self._table = as_table(features.transform(X))
+            self._table = as_table(lenient_output(features, X))
         else:
-            self._branches = Branches(
-                features, X, ShiftsFeatures, lambda step, X: step.transform(X)
-            )
+            self._branches = Branches(features, X, ShiftsFeatures, lenient_output)
             self._table = self._branches.tables[0]
             shifting = [step for step in self._branches.steps if isinstance(step, ShiftsFeatures)]
             self.n_shifts = max(step.count_shifts() for step in shifting)

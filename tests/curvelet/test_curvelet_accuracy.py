@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from skriesz import CurveletPOFeatures, KDEFeatures, TextureRetriever
 from skriesz.datasets import load_outex
@@ -48,3 +49,14 @@ def test_twenty_random_training_images_a_class(outex, kind, search, target):
         nearest = ranking[np.arange(len(queries)), train[ranking].argmax(axis=1)]
         scores.append(np.mean((outex.target[nearest] == outex.target[queries])[~train[queries]]))
     assert np.mean(scores) >= target
+
+
+@both
+def test_irregular_halves_lose_little(outex, kind):
+    retriever = TextureRetriever(kind()).fit(outex.images[outex.train], outex.target[outex.train])
+    images, labels = outex.images[outex.test[::7]], outex.target[outex.test[::7]]
+    fields = ndimage.gaussian_filter(
+        np.random.default_rng(0).normal(size=images.shape), (0, 10, 10)
+    )
+    halves = np.ma.masked_array(images, fields > np.median(fields, axis=(1, 2), keepdims=True))
+    assert retriever.score(halves, labels) >= retriever.score(images, labels) - 0.04
