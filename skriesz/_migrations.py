@@ -65,6 +65,7 @@ _SETTINGS_1: dict[str, State] = {
         "band_density": 1.0,
         "directions_per_wedge": 8,
         "probe_width": 6,
+        "least_prominence": 0.0,
     },
     "KDEFeatures": {"density_floor": 1e-5, "fine_bins": 5},
 }

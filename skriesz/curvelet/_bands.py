@@ -22,7 +22,12 @@ from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
-from skriesz.curvelet._alignment import Probing, principal_direction, principal_wedge
+from skriesz.curvelet._alignment import (
+    Probing,
+    dipole_direction,
+    principal_direction,
+    principal_wedge,
+)
 from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale
 from skriesz.curvelet._wrapping import Spectra
 
@@ -69,7 +74,7 @@ def aligned_bands(
     """Yield the scales from coarse to fine, each with its principal wedge first."""
     spectra, n_planes = _spectra(batch, settings), len(batch.planes)
     contrasts = _contrasts(batch, spectra, settings)
-    common = region_direction(batch, scales, settings, spectra) if align == "global" else None
+    common = _common_direction(batch, scales, settings, spectra) if align == "global" else None
     for scale in scales:
         grid = sampling_grid(scale, spectra.shape, batch.spacing, settings["band_density"])
         # Wedge 0 is centred on the direction, where an error in it matters least.
@@ -85,13 +90,27 @@ def aligned_bands(
         yield Bands(magnitudes, weights, math.sqrt(n_shares / scale.area) / contrasts, direction)
 
 
-def region_direction(
-    batch: Batch, scales: Sequence[Scale], settings: Settings, spectra: Spectra | None = None
-) -> np.ndarray:
+def region_direction(batch: Batch, scales: Sequence[Scale], settings: Settings) -> np.ndarray:
     """The principal direction of the region alone, even if the filters see its surroundings."""
-    if spectra is None or batch.seen is not batch.inside:
+    probing = settings_of(Probing, settings)
+    return principal_direction(_region_spectra(batch, settings), scales, probing)
+
+
+def _common_direction(
+    batch: Batch, scales: Sequence[Scale], settings: Settings, spectra: Spectra
+) -> np.ndarray:
+    """The same, unless a region's is only chance, which would raise its first wedges."""
+    probing = settings_of(Probing, settings)
+    if batch.seen is not batch.inside:
         spectra = _region_spectra(batch, settings)
-    return principal_direction(spectra, scales, settings_of(Probing, settings))
+    if batch.inside is None or batch.n_octaves is None:
+        return principal_direction(spectra, scales, probing)
+    inside = batch.by_plane(batch.inside)
+    areas = np.array([np.count_nonzero(region) for region in inside]) * math.prod(batch.spacing)
+    directions = principal_direction(spectra, scales, probing, areas)
+    is_chance = np.isnan(directions)
+    directions[is_chance] = dipole_direction(batch.planes[is_chance] * inside[is_chance])
+    return directions
 
 
 def typical_magnitudes(batch: Batch, scales: Sequence[Scale], settings: Settings) -> np.ndarray:

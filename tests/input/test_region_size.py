@@ -42,6 +42,7 @@ def textures(count, shape, slope):
         (RieszFilterbank(4, 3, keep_contrast=True), (3.5, 6, 12)),
         (RieszFilterbank(4, 3, "first", use_surroundings=True), (1, 4)),
         (CurveletPOFeatures(4, 8, align=None), (8, 16)),
+        (CurveletPOFeatures(3), (8, 16)),
         (RieszFilterbank(2, 2, "first", spatial_dims=3), (3.8, 7.6)),
     ],
     ids=repr,
@@ -120,8 +121,11 @@ def test_scattered_holes_cost_no_scale():
     assert_allclose(features.transform(holed), features.transform(X), rtol=0.25, atol=0.05)
 
 
-@pytest.mark.parametrize("features", [RieszFilterbank(4, 3, "first"), RieszCovariance()], ids=repr)
-def test_a_regions_features_ignore_quarter_turns_its_place_and_its_neighbours(features):
+@pytest.mark.parametrize(
+    "features", [RieszFilterbank(4, 3, "first"), RieszCovariance(), CurveletPOFeatures(3)], ids=repr
+)
+@pytest.mark.parametrize("X", [X, textures(2, (96, 96), 0)], ids=["directed", "isotropic"])
+def test_a_regions_features_ignore_quarter_turns_its_place_and_its_neighbours(features, X):
     region = (RADII < 15) | (np.hypot(*np.indices((96, 96)) - [[[40]], [[58]]]) < 12)
     turned = [Scan(np.rot90(X[0], k), np.rot90(region, k)) for k in range(4)]
     moved = Scan(np.pad(X[0], (5, 0)), np.pad(region, (5, 0)))
