@@ -72,14 +72,15 @@ _SETTINGS_1: dict[str, State] = {
 
 
 def _from_format_1(kinds: set[str], state: State) -> None:
-    added = {"channel_axis": None} if "ImageEstimator" in kinds else {}
+    added: State = {"channel_axis": None} if "ImageEstimator" in kinds else {}
+    added |= {"blind_to_shape": False} if "TextureClassifier" in kinds else {}
     state |= added
     if "_parameters_at_fit" in state:
         state["_parameters_at_fit"] = parameter_record(state["_parameters_at_fit"] | added)
     if "ImageTransformer" in kinds:
         state["on_error"] = "raise"
     if "TextureClassifier" in kinds and "classifier_" in state:
-        state["patches_"] = state["feature_means_"] = None
+        state["patches_"] = state["wider_"] = state["feature_means_"] = None
     if "ImageTransformer" in kinds and "resolution_" in state:
         state["n_scales_"] = int(state["_parameters_at_fit"]["n_scales"])
         state["n_channels_"] = 3 if state["_parameters_at_fit"]["color"] == "channels" else None

@@ -19,9 +19,9 @@ from skriesz._input.entries import Entries, as_entries
 from skriesz._input.labels import check_label_count
 from skriesz._input.preparation import Input, Preparation
 from skriesz._input.regions import Regions
-from skriesz._input.samples import Reading, is_lazy
+from skriesz._input.samples import Reading, is_lazy, sample_name
 from skriesz._input.scans import ImagesLike
-from skriesz._input.views import View
+from skriesz._input.views import View, source_of
 from skriesz._spectra.coverage import Edges
 from skriesz._utils.checks import (
     check_integer,
@@ -234,7 +234,11 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             self._warn_of_small_regions(notes, entries)
         if notes.shortest_side < np.inf:
             useful = useful_scales(notes.shortest_side) + self._extra_scales
-            warn_if_too_coarse(self.n_scales_, useful, notes.shortest_side)
+            if self.n_scales_ > useful:
+                name = sample_name(source_of(entries[notes.shortest]), notes.shortest)
+                warn_if_too_coarse(
+                    self.n_scales_, useful, notes.shortest_side, name, self.resolution_
+                )
         if self.resolution_ is not None:
             is_chosen = self.resolution is not None
             warn_of_coarse_scans(notes, entries, self.resolution_, is_chosen=is_chosen)
@@ -246,12 +250,11 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             f"{self._scale_name(octave)} (wavelength {2 ** (octave + 1) * unit:g})"
             for octave in range(1, self.n_scales_ - self._extra_scales + 1)
         ]
-        fewest = max(min(notes.octaves.values()), 1) + self._extra_scales
-        remedies = ["draw larger regions", "impute the missing values"]
+        fewest = min(notes.octaves.values())
+        remedies = ["draw larger regions"]
         if not (self.use_surroundings or self._needs_room):
-            remedies.insert(0, "let the filters see past the regions with use_surroundings=True")
-        if fewest < self.n_scales_:
-            remedies.insert(
-                0, f"set n_scales={fewest}" + ' or "auto"' * (not is_auto(self.n_scales))
-            )
+            remedies.append("let the filters see past the regions with use_surroundings=True")
+        if not isinstance(entries[0], View):  # Our own estimators fill the gaps themselves.
+            remedies += [f"set n_scales={fewest + self._extra_scales}"] * (fewest > 0)
+            remedies.append("impute the missing values")
         warn_of_small_regions(notes, entries, scales, remedies)

@@ -21,9 +21,14 @@ def as_table(features: Any) -> np.ndarray:
 
 def fit_table(features: BaseEstimator, X: Any, y: ArrayLike | None) -> np.ndarray:
     """Fit a transformer, and return its table. A frozen one has no `fit_transform`."""
-    if hasattr(features, "fit_transform"):
-        return as_table(features.fit_transform(X, y))
-    return as_table(features.fit(X, y).transform(X))
+    has_both = hasattr(features, "fit_transform")
+    table = as_table(features.fit_transform(X, y) if has_both else features.fit(X, y).transform(X))
+    if hasattr(X, "__len__") and len(table) != len(X):
+        raise ValueError(
+            f"features gave {len(table)} rows for {len(X)} images. If the parts of a union with "
+            "pandas output label their rows differently, pass X as a pandas Series."
+        )
+    return table
 
 
 def image_steps(features: Any) -> list[ImageEstimator]:

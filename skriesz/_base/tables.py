@@ -36,6 +36,8 @@ class Notes:
 
     shortest_side: float = np.inf
     """Of the images that have all their scales computed, in units of the resolution."""
+    shortest: int = 0
+    """The position in X of an image that has it."""
     spacings: dict[Sizes, list[int]] = field(default_factory=dict)
     """The positions in X that have each spacing, in units of the resolution."""
     octaves: dict[int, int] = field(default_factory=dict)
@@ -43,7 +45,8 @@ class Notes:
     failures: dict[int, str] = field(default_factory=dict)
 
     def add(self, other: "Notes") -> None:
-        self.shortest_side = min(self.shortest_side, other.shortest_side)
+        if other.shortest_side < self.shortest_side:
+            self.shortest_side, self.shortest = other.shortest_side, other.shortest
         for spacing, positions in other.spacings.items():
             self.spacings.setdefault(spacing, []).extend(positions)
         self.octaves |= other.octaves
@@ -74,8 +77,8 @@ def _run_task(job: Job, task: Task) -> tuple[np.ndarray, Notes]:
         pieces.append((rows, _values(job, batch)))
         indices = [task.start + position for position in rows.positions]
         notes.spacings.setdefault(batch.spacing, []).extend(indices)
-        if batch.n_octaves is None:
-            notes.shortest_side = min(notes.shortest_side, *batch.sides)
+        if batch.n_octaves is None and (side := min(batch.sides)) < notes.shortest_side:
+            notes.shortest_side, notes.shortest = side, indices[0]
         if batch.n_octaves is not None or rows.areas is not None:
             held = batch.held(job.preparation.n_octaves)
             notes.octaves |= {index: max(held, notes.octaves.get(index, 0)) for index in indices}

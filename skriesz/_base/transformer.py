@@ -110,12 +110,11 @@ class ImageTransformer(Measuring):
 
 
 def _with_row_names(table: Any, X: Any) -> Any:
-    """Label a pandas table's rows by their samples' names, unless X has labels of its own."""
-    if not hasattr(table, "iloc") or getattr(X, "ndim", 1) != 1:
+    """Label a pandas table's rows by their samples' names, unless X has an index of its own."""
+    if not hasattr(table, "iloc") or hasattr(X, "iloc") or getattr(X, "ndim", 1) != 1:
         return table
     names = [entry.name if isinstance(entry, Scan) else None for entry in X]
-    positions = range(len(names))
-    if any(name is not None for name in names) and table.index.tolist() == list(positions):
+    if any(name is not None for name in names):
         import pandas as pd
 
         table.index = pd.Index([i if name is None else name for i, name in enumerate(names)])

@@ -10,33 +10,50 @@ from sklearn.base import BaseEstimator
 from skriesz._base.branches import Branches, holds
 from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
-from skriesz._input.entries import any_has_region, as_entries
+from skriesz._input.entries import Entries, any_has_region, as_entries
 from skriesz._input.samples import is_lazy
 from skriesz._input.views import View
 
 
-def view_table(
-    features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence[View]
-) -> np.ndarray:
-    """One row for each view, of the image of X that has its position in `sources`.
+def viewed(features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence[View]) -> Branches:
+    """Tables with a row for each view, of the image of X that has its position in `sources`.
 
     Our transformers alter what reaches them, after any steps of the user's. The other parts of a
     union describe the image as it is.
     """
+    return Branches(features, X, ImageTransformer, partial(_viewed, sources=sources, views=views))
 
-    branches = Branches(
-        features, X, ImageTransformer, partial(_viewed, sources=sources, views=views)
-    )
+
+def lenient_branches(features: BaseEstimator, X: Any, view: View) -> Branches:
+    """The tables of X, in which regions get the further scales that views get."""
+    return Branches(features, X, ImageTransformer, partial(_lenient, view=view))
+
+
+def lenient_output(features: BaseEstimator, X: Any, view: View) -> Any:
+    """The same, joined. A lone transformer's output keeps its container for later steps."""
+    if isinstance(features, ImageTransformer) or not holds(features, ImageTransformer):
+        return _lenient(features, X, view)
+    branches = lenient_branches(features, X, view)
     return branches.join(branches.tables)
 
 
-def lenient_output(features: BaseEstimator, X: Any) -> Any:
-    """`features.transform(X)`, except that regions get the further scales that views get."""
-    if not (any_has_region(X) and holds(features, ImageTransformer)):
-        return features.transform(X)
-    # A lone transformer's output keeps its container, which later steps may expect.
-    transform = _viewed if isinstance(features, ImageTransformer) else view_table
-    return transform(features, X, np.arange(len(X)), [View(is_quiet=False)] * len(X))
+def first_input(features: BaseEstimator, X: Any) -> tuple[ImageTransformer, Entries]:
+    """The first of our transformers in `features`, and the entries that reach it."""
+    found = []
+
+    def note(step: Any, images: Any) -> np.ndarray:
+        if isinstance(step, ImageTransformer):
+            found.append((step, as_entries(step, images, reset=False)))
+        return np.empty((0, 0))
+
+    Branches(features, X, ImageTransformer, note)
+    return found[0]
+
+
+def _lenient(step: Any, images: Any, view: View) -> Any:
+    if isinstance(step, ImageTransformer) and (view.patches or any_has_region(images)):
+        return _viewed(step, images, np.arange(len(images)), [view] * len(images))
+    return step.transform(images)
 
 
 def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) -> Any:

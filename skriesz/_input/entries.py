@@ -73,7 +73,10 @@ def any_has_region(X: Any) -> bool:
     return has_region(X)
 
 
-def select_entries(entries: Entries, is_kept: np.ndarray) -> Entries:
+def select_entries(entries: Any, is_kept: np.ndarray) -> Any:
+    """Some of the samples of X, in the same kind of container."""
+    if hasattr(entries, "iloc"):
+        return entries.iloc[is_kept]
     if isinstance(entries, np.ndarray):
         return entries[is_kept]
     return list(itertools.compress(entries, is_kept))

@@ -82,6 +82,8 @@ def cut_region(
     if shortest >= _WAVES_IN_A_RECTANGLE * 2 ** (n_octaves + 1) and inside.all():
         return Cut(sample._replace(inside=None, known=None), sample.shape)
     held = count_octaves(inside, spacing, n_octaves, regions)
+    if not held:
+        return Cut(sample._replace(known=inside), sample.shape, held)
     # A box that is tight around the region would lack the frequencies of its coarsest scale.
     lengths = [
         _box_length(math.ceil(max(n + _GAP / size, 2 ** (held + 2) / size)))

@@ -64,13 +64,13 @@ def with_regions(
     regions: Iterable[Pixels],
     *,
     label: float | Sequence[float] | None = None,
-) -> list[ImageLike]:
+) -> Sequence[ImageLike]:
     """Pair images with regions of interest, to be passed as X.
 
     Parameters
     ----------
     images : sequence of arrays, PIL images, paths or Scan
-        Images or volumes. The index of a pandas Series gives the samples their names.
+        Images or volumes.
     regions : sequence of arrays, PIL images or paths
         One for each image, on its grid. True or non-zero means inside, which is the
         opposite of a NumPy mask.
@@ -79,13 +79,16 @@ def with_regions(
 
     Returns
     -------
-    list
-        A masked array, sharing the image's memory, for each unnamed pair of plain arrays on one
-        grid; a `Scan`, which is read and checked when it is needed, for any other pair.
+    list, or pandas Series
+        A masked array, sharing the image's memory, for each pair of plain arrays on one grid; a
+        `Scan`, which is read and checked when it is needed, for any other pair. If `images` or
+        `regions` is a Series, so is the result, and its index gives the samples their names.
     """
     if isinstance(images, PATH_TYPES) or isinstance(regions, PATH_TYPES):
         raise _not_lists()
-    names = _common_index(images, regions)
+    series = _common_series(images, regions)
+    names = None if series is None else series.index.tolist()
+    names = None if names and names == list(range(len(names))) else names
     images, regions = list(images), list(regions)
     if len(images) != len(regions):
         raise ValueError(
@@ -95,28 +98,34 @@ def with_regions(
     for image, region, name in zip(images, regions, names or [None] * len(images), strict=True):
         if isinstance(region, np.ndarray) and region.ndim < 2:
             raise _not_lists()
+        region = np.nan if region is None else region  # It is missing, not the whole image.
         scan = as_scan(image)
         name = name if scan.name is None else scan.name
         masked = _as_masked(image, region, label) if name is None else None
         samples.append(
             replace(scan, region=region, label=label, name=name) if masked is None else masked
         )
-    return samples
+    if series is None:
+        return samples
+    return type(series)(np.fromiter(samples, object, len(samples)), series.index)
 
 
 def _not_lists() -> ValueError:
     return ValueError("with_regions takes lists; for one pair, pass [image] and [region].")
 
 
-def _common_index(images: Any, regions: Any) -> list[Label] | None:
-    """The labels of whichever is a pandas Series."""
-    indices = [column.index.tolist() for column in (images, regions) if hasattr(column, "iloc")]
+def _common_series(images: Any, regions: Any) -> Any:
+    """The first of the two that is a pandas Series, or None."""
+    columns = [column for column in (images, regions) if hasattr(column, "iloc")]
+    if any(column.ndim != 1 for column in columns):
+        raise ValueError('with_regions takes columns, such as table["scan"], and not tables.')
+    indices = [column.index.tolist() for column in columns]
     if len(indices) == 2 and indices[0] != indices[1] and set(indices[0]) == set(indices[1]):
         raise ValueError(
             "images and regions have the same labels in different orders, but are paired by "
             "position. Pass regions.loc[images.index]."
         )
-    return indices[0] if indices else None
+    return columns[0] if columns else None
 
 
 def _as_masked(image: Any, region: Any, label: Any) -> np.ndarray | None:

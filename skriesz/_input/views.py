@@ -16,7 +16,7 @@ _CROP = 0.62
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
-_LENIENT_STEP = 0.25
+_LENIENT_STEP, _LENIENT_AREA = 0.25, 12.0
 # Alternate corners of a cube; their first two entries are all four corners of a square.
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
 
@@ -62,7 +62,10 @@ class View:
     @staticmethod
     def lenient(regions: Regions) -> Regions:
         """Our own estimators gain from a scale even where it is too biased to be reported."""
-        return regions._replace(region_step=min(regions.region_step, _LENIENT_STEP))
+        return regions._replace(
+            region_step=min(regions.region_step, _LENIENT_STEP),
+            least_area=min(regions.least_area, _LENIENT_AREA),
+        )
 
     def of(self, source: Any) -> "View":
         return replace(self, source=source)

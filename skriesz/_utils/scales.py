@@ -19,11 +19,18 @@ def well_sampled_scales(sides: Sequence[float] | np.ndarray) -> int:
     return min(by_size, max(useful_scales(min(sides)) - 1, 1))
 
 
-def warn_if_too_coarse(n_scales: int, useful: int, extent: float) -> None:
+def warn_if_too_coarse(
+    n_scales: int,
+    useful: int,
+    extent: float,
+    name: str = "an image",
+    resolution: float | None = None,
+) -> None:
     if n_scales > useful:
+        unit = f" of the resolution, {resolution:g} (check the units)" if resolution else ""
         warn(
-            f"n_scales={n_scales} is too coarse for an image or region whose shortest side is "
-            f"{extent:.0f} pixels; the largest useful n_scales is {useful}."
+            f"n_scales={n_scales} is too coarse for {name}, whose shortest side is {extent:.3g} "
+            f"pixels{unit}; the largest useful n_scales is {useful}."
         )
 
 

@@ -1,16 +1,17 @@
 """The best pipeline that the package has, in one estimator."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base.branches import holds, thawed
+from skriesz._base.branches import Branches, holds, thawed
 from skriesz._base.estimator import ImageEstimator
 from skriesz._base.nesting import (
     as_table,
@@ -21,8 +22,8 @@ from skriesz._base.nesting import (
     with_workers_of,
 )
 from skriesz._base.transformer import ImageTransformer
-from skriesz._base.viewing import view_table
-from skriesz._input.entries import Entries, any_has_region, as_entries, select_entries
+from skriesz._base.viewing import first_input, lenient_branches, viewed
+from skriesz._input.entries import any_has_region, as_entries, select_entries
 from skriesz._input.labels import check_weights, encode_labels
 from skriesz._input.samples import Sample, as_input, load_image
 from skriesz._input.scans import ImageLike, ImagesLike
@@ -81,6 +82,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         How much larger or smaller than in training a texture may appear, from 1 to 8. Use
         1 where size tells classes apart. "auto" means 2, unless cross-validation on the
         training images clearly favours 1.
+    blind_to_shape : bool, default=True
+        Whether to keep the size and shape of regions from telling the classes apart, where they
+        could. That uses less of the larger regions, so set False if shape may count.
     {input_parameters}
 
     Attributes
@@ -94,8 +98,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     patches_ : tuple of float and int, or None
         If the classes' regions differ in size or shape: the radius and the number of the round
         patches by which every sample is described, so that neither can be learned.
-    feature_means_ : array of shape (n_features,)
-        What stands in for the features of a scale that a region is too small for.
+    wider_ : TextureClassifier or None
+        With patches, the classifier that decides among the classes of much wider regions. Its
+        labels are indices into `classes_`.
+    feature_means_ : list of arrays
+        For each transformer, what stands in for a scale that a region is too small for.
     max_zoom_ : float
         The zoom that it was trained to tolerate.
     temperature_ : float
@@ -116,6 +123,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         classifier: BaseEstimator | None = None,
         max_zoom: float | Literal["auto"] = "auto",
         *,
+        blind_to_shape: bool = True,
         color: Color = "luminance",
         channel_axis: int | None = None,
         keep_contrast: bool = False,
@@ -142,6 +150,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self.features = features
         self.classifier = classifier
         self.max_zoom = max_zoom
+        self.blind_to_shape = blind_to_shape
 
     def fit(self, X: ImagesLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes.
@@ -170,38 +179,57 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             if not is_kept.all():
                 images, weights = select_entries(images, is_kept), weights[is_kept]
             self.features_ = self._new_features()
-            originals = fit_table(self.features_, images, self.classes_[codes])
+            try:
+                originals = fit_table(self.features_, images, self.classes_[codes])
+            except Exception as error:
+                if not is_kept.all():
+                    error.add_note("Samples are numbered here without those of weight 0.")
+                raise
+            originals = self._fit_regions(images, originals, codes, weights)
             self._fit_classifier(classifier, images, originals, codes, weights)
             record_parameters(self)
         return self
 
+    def _fit_regions(
+        self, images: Any, originals: np.ndarray, codes: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """Choose the patches and the gaps' filling; return the features as views have them."""
+        step, entries = first_input(self.features_, images)
+        self.patches_ = self.wider_ = None
+        if self.blind_to_shape:
+            found = choose_patches(
+                entries, codes, step.reading(), step.resolution_ or 1, self.n_jobs
+            )
+            self.patches_ = found and (found.radius, found.number)
+            if found and found.is_wider.sum() > 1:
+                rows = found.is_wider[codes]
+                given = weights[rows] if np.ptp(weights) else None
+                wider = clone(self).set_params(image_shape=None)
+                self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
+        if step is self.features_ and not (self.patches_ or any_has_region(entries)):
+            self.feature_means_ = [known_means(originals)]
+            return filled(originals, self.feature_means_[0])
+        branches = lenient_branches(self.features_, images, View(patches=self.patches_))
+        self.feature_means_ = [known_means(table) for table in branches.tables]
+        return self._joined(branches)
+
     def _fit_classifier(
         self,
         classifier: BaseEstimator,
-        images: Entries,
+        images: Any,
         originals: np.ndarray,
         codes: np.ndarray,
         weights: np.ndarray,
     ) -> None:
         """Train on the images and their views, and choose the zoom and the temperature."""
-        step = self._first_step
-        self.patches_ = choose_patches(
-            images, codes, step.reading(), step.resolution_ or 1, self.n_jobs
-        )
-        if any_has_region(images):
-            originals = self._unaltered(self.features_, images)
-        self.feature_means_ = known_means(originals)
-        originals = filled(originals, self.feature_means_)
         distinct, weights = distinct_images(originals, codes, weights)
         codes, n_images = codes[distinct], len(distinct)
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
         patterns = [replace(view, patches=self.patches_) for view in training_views(max_zoom)]
         sources, kinds = choose_views(codes, len(patterns))
         views = [patterns[kind] for kind in kinds]
-        viewed = view_table(self.features_, images, distinct[sources], views)
-        table = np.vstack(
-            [originals[distinct], filled(viewed, self.feature_means_)], dtype=np.float32
-        )
+        altered = self._joined(viewed(self.features_, images, distinct[sources], views))
+        table = np.vstack([originals[distinct], altered], dtype=np.float32)
         rows = [View()] * n_images + views
         is_crop = np.array([view.corner is not None for view in rows])
         is_rescaled = np.array([view.rescales for view in rows])
@@ -290,16 +318,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self._check_fitted()
         sample = load_image(image, self._first_step.reading())
         windows = Windows.covering(sample.shape, window, stride)
-        probabilities: Any = map_windows(
-            sample,
-            windows,
-            self._cut_out_features,
-            None if self.patches_ else sharing_hook(thawed(self.features_)),
-            self._probabilities,
-            len(self.classes_),
-            n_jobs=self.n_jobs,
-            title="predict_map" if self.verbose else None,
-        )
+        probabilities: Any = self._window_probabilities(sample, windows)
         labels = self.classes_[probabilities.argmax(axis=-1)]
         if sample.inside is not None:
             probabilities = np.ma.masked_invalid(probabilities)
@@ -326,6 +345,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     def _check_parameters(self) -> None:
         check_option("spatial_dims", self.spatial_dims, (2, 3))
+        check_option("blind_to_shape", self.blind_to_shape, (False, True))
         if not is_auto(self.max_zoom):
             check_number('max_zoom, unless "auto",', self.max_zoom, 1, MAX_ZOOM)
         if self.features is not None and not holds(self.features, ImageTransformer):
@@ -345,10 +365,14 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
                     "reads X, rather than on its features."
                 )
 
-    def _images(self, X: ImagesLike, *, reset: bool) -> Entries:
-        """X for the transformer. In a list, narrow images are not taken for one in colour."""
-        entries = as_entries(self, X, reset=reset)
-        return entries if self.image_shape is None else list(entries)
+    def _images(self, X: Any, *, reset: bool) -> Any:
+        """X for the features. A composite's own steps may take any form of it."""
+        if self.image_shape is not None:  # In a list, narrow images are not taken for colour.
+            return list(as_entries(self, X, reset=reset))
+        is_ours = self.features is None or isinstance(thawed(self.features), ImageTransformer)
+        if is_ours or isinstance(X, Iterator) or not hasattr(X, "__len__"):
+            return as_entries(self, X, reset=reset)
+        return X
 
     def _new_features(self) -> BaseEstimator:
         """An unfitted transformer, with the input parameters that are set here."""
@@ -377,28 +401,63 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     def _scores(self, X: ImagesLike) -> np.ndarray:
         self._check_fitted()
-        features, images = with_workers_of(self, self.features_), self._images(X, reset=False)
-        if self.patches_ or any_has_region(images):
-            return self._table_scores(self._unaltered(features, images, is_quiet=False))
-        return self._table_scores(as_table(features.transform(images)))
+        return self._image_scores(self._images(X, reset=False), self, is_quiet=False)
 
-    def _table_scores(self, table: np.ndarray) -> np.ndarray:
-        if self.feature_means_ is not None:
-            table = filled(table, self.feature_means_)
-        return class_scores(self.classifier_, table)
+    def _image_scores(
+        self, images: Any, owner: "TextureClassifier", *, is_quiet: bool
+    ) -> np.ndarray:
+        features = with_workers_of(owner, self.features_)
+        if isinstance(features, ImageTransformer) and not (self.patches_ or any_has_region(images)):
+            table = self._filled([as_table(features.transform(images))])[0]
+        else:
+            view = View(patches=self.patches_, is_quiet=is_quiet)
+            table = self._joined(lenient_branches(features, images, view))
+        scores = class_scores(self.classifier_, table)
+        if self.wider_ is None:
+            return scores
+        finer = self.wider_._image_scores(images, owner, is_quiet=True) / self.wider_.temperature_
+        together = logsumexp(scores[:, self.wider_.classes_] / self.temperature_, 1, keepdims=True)
+        scores[:, self.wider_.classes_] = self.temperature_ * (
+            together + log_softmax(finer, axis=1)
+        )
+        return scores
+
+    def _filled(self, tables: list[np.ndarray]) -> list[np.ndarray]:
+        if self.feature_means_ is None:
+            return tables
+        return [filled(*pair) for pair in zip(tables, self.feature_means_, strict=True)]
+
+    def _joined(self, branches: Branches) -> np.ndarray:
+        """The features, with the gaps filled before any later step of the user's meets them."""
+        return branches.join(self._filled(branches.tables))
+
+    def _window_probabilities(self, sample: Sample, windows: Windows) -> np.ndarray:
+        probabilities = map_windows(
+            sample,
+            windows,
+            self._cut_out_features,
+            None if self.patches_ else sharing_hook(thawed(self.features_)),
+            self._probabilities,
+            len(self.classes_),
+            n_jobs=self.n_jobs,
+            title="predict_map" if self.verbose else None,
+        )
+        if self.wider_ is not None:
+            together = probabilities[..., self.wider_.classes_].sum(axis=-1, keepdims=True)
+            finer = self.wider_._window_probabilities(sample, windows)
+            probabilities[..., self.wider_.classes_] = together * finer
+        return probabilities
 
     def _probabilities(self, table: np.ndarray) -> np.ndarray:
-        return softmax(self._table_scores(table) / self.temperature_, axis=1)
-
-    def _unaltered(
-        self, features: BaseEstimator, images: Entries, *, is_quiet: bool = True
-    ) -> np.ndarray:
-        """The images' features as views have them: with more scales, and by patches if need be."""
-        views = [View(patches=self.patches_, is_quiet=is_quiet)] * len(images)
-        return view_table(features, images, np.arange(len(images)), views)
+        return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)
 
     def _cut_out_features(self, windows: list[Sample]) -> np.ndarray:
-        return self._unaltered(self.features_, as_input(windows, self._first_step.channel_axis))
+        # As views, slivers of a region raise no warning that they are too small.
+        images, views = (
+            as_input(windows, self._first_step.channel_axis),
+            [View(patches=self.patches_)] * len(windows),
+        )
+        return self._joined(viewed(self.features_, images, np.arange(len(windows)), views))
 
 
 def _default_features() -> RieszCovariance:

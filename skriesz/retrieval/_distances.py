@@ -36,7 +36,8 @@ class Distances:
         full = self._typical(np.ones(index.shape[1], bool))
         for (rows, own), (columns, other) in itertools.product(*map(_by_known, (queries, index))):
             shared = own & other
-            found: Any = full  # With nothing in common, rows are as far apart as any two.
+            # A blank query is as far from a row as any two are, and a blank row matches nothing.
+            found: Any = full if other.any() or not own.any() else np.inf
             if shared.any():
                 found = _distances_between(
                     queries[rows][:, shared], index[columns][:, shared], self._metric

@@ -1,5 +1,6 @@
 """Search by example among indexed textures."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Self
@@ -13,9 +14,14 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base.branches import holds, parts_of, thawed
-from skriesz._base.nesting import as_table, fit_table, with_default_step, with_workers_of
+from skriesz._base.nesting import (
+    as_table,
+    fit_table,
+    image_steps,
+    with_default_step,
+    with_workers_of,
+)
 from skriesz._base.shifts import ShiftsFeatures
-from skriesz._base.viewing import lenient_output
 from skriesz._input.entries import any_has_region
 from skriesz._input.labels import check_labels
 from skriesz._input.scans import ImagesLike
@@ -25,7 +31,7 @@ from skriesz._utils.limits import check_output_size
 from skriesz.curvelet._densities import KDEFeatures
 from skriesz.metrics import symmetric_kl
 from skriesz.retrieval._distances import Distances
-from skriesz.retrieval._search import Queries, nearest
+from skriesz.retrieval._search import Queries, nearest, output_of
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.storage import Storable
 
@@ -113,7 +119,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         self._check_search(features)
         X = _reusable(X)
         if any_has_region(X):
-            index = as_table(lenient_output(features.fit(X, y), X))
+            index = as_table(output_of(features.fit(X, y), X))
         else:
             index = fit_table(features, X, y)
         labels = None if y is None else check_labels(y, len(index)).copy()
@@ -156,7 +162,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
             state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
             raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
         added, labels = (
-            as_table(lenient_output(with_workers_of(self, self.features_), _reusable(X))),
+            as_table(output_of(with_workers_of(self, self.features_), _reusable(X))),
             None,
         )
         if y is not None and self.labels_ is not None:
@@ -187,6 +193,13 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         neighbors : int array of shape (n_queries, n_neighbors)
             Positions in the index.
         """
+        found = self._search(X, n_neighbors)[0]
+        return found if return_distance else found[1]
+
+    def _search(
+        self, X: ImagesLike, n_neighbors: int | None = None, *, is_strict: bool = False
+    ) -> tuple[tuple[np.ndarray, np.ndarray], Queries]:
+        """With `is_strict`, a query that cannot be read is an error, whatever `on_error` says."""
         check_is_fitted(self, "index_")
         check_unchanged(self)
         self._check_search(self.features_)
@@ -196,13 +209,15 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"n_neighbors={k}, but only {len(self.index_)} images are indexed. Ask for fewer."
             )
-        queries = Queries(
-            with_workers_of(self, self.features_), _reusable(X), self.search_rotations
-        )
+        features = with_workers_of(self, self.features_)
+        if is_strict and any(getattr(s, "on_error", "") == "nan" for s in image_steps(features)):
+            features = copy.deepcopy(features)
+            for step in image_steps(features):
+                step.on_error = "raise"
+        queries = Queries(features, _reusable(X), self.search_rotations)
         check_output_size((2, queries.n_queries, k), float, "Ask for fewer queries or neighbours.")
         title = type(self).__name__ if self.verbose else None
-        found = nearest(queries, self.index_, self.metric_, k, self.n_jobs, title)
-        return found if return_distance else found[1]
+        return nearest(queries, self.index_, self.metric_, k, self.n_jobs, title), queries
 
     def predict(self, X: ImagesLike) -> np.ndarray:
         """Give each image the commonest label of its neighbours; in a tie, the nearest.
@@ -216,7 +231,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         -------
         array of shape (n_queries,)
         """
-        winners = self._votes(X)[1]
+        winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: ImagesLike) -> np.ndarray:
@@ -231,8 +246,16 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         -------
         array of shape (n_queries, n_classes)
             In the order of `classes_`. In a tie, the class of `predict` leads by a rounding error.
+            A region too small for any feature gets the classes' shares of the whole index.
         """
-        codes, winners = self._votes(X)
+        check_is_fitted(self, "index_")
+        if self.labels_ is None:
+            raise ValueError(
+                "The indexed images have no labels. Pass y to fit, or use kneighbors instead."
+            )
+        (_, neighbors), queries = self._search(X, is_strict=True)
+        codes = np.searchsorted(self.classes_, self.labels_[neighbors])
+        winners = np.array([row[np.bincount(row)[row].argmax()] for row in codes])
         rows = np.arange(len(codes))
         shares = np.zeros((len(codes), len(self.classes_)))
         np.add.at(shares, (rows[:, None], codes), 1)
@@ -240,6 +263,8 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         is_tie = shares.argmax(axis=1) != winners
         leaders = rows[is_tie], winners[is_tie]
         shares[leaders] = np.nextafter(shares[leaders], 1)
+        if (is_blank := queries.is_blank).any():
+            shares[is_blank] = np.unique(self.labels_, return_counts=True)[1] / len(self.labels_)
         return shares
 
     def set_params(self, **params: object) -> Self:
@@ -247,17 +272,6 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         search = params.get("search_rotations", self.search_rotations)
         default = partial(_default_features, search, params.get("metric", self.metric))
         return super().set_params(**with_default_step(self, params, "features", default))
-
-    def _votes(self, X: ImagesLike) -> tuple[np.ndarray, np.ndarray]:
-        """The neighbours' classes and the winning one, as indices into `classes_`."""
-        check_is_fitted(self, "index_")
-        if self.labels_ is None:
-            raise ValueError(
-                "The indexed images have no labels. Pass y to fit, or use kneighbors instead."
-            )
-        labels = self.labels_[self.kneighbors(X, return_distance=False)]
-        codes = np.searchsorted(self.classes_, labels)
-        return codes, np.array([row[np.bincount(row)[row].argmax()] for row in codes])
 
     @property
     def n_features_in_(self) -> int:

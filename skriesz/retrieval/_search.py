@@ -10,6 +10,7 @@ from skriesz._base.branches import Branches
 from skriesz._base.nesting import as_table
 from skriesz._base.shifts import ShiftsFeatures
 from skriesz._base.viewing import lenient_output
+from skriesz._input.views import View
 from skriesz._utils.parallel import Progress, run_tasks
 from skriesz.retrieval._distances import Distances
 
@@ -19,19 +20,29 @@ _INDEX_ROWS = 2048
 _TASKS_WANTED = 16
 
 
+def output_of(features: BaseEstimator, X: Any) -> Any:
+    return lenient_output(features, X, View(is_quiet=False))
+
+
 class Queries:
     """The features of queries, from one filtering, and optionally at each cyclic shift."""
 
     def __init__(self, features: BaseEstimator, X: Any, shift: bool) -> None:
         self._branches, self.n_shifts = None, 1
         if not shift:
-            self._table = as_table(lenient_output(features, X))
+            self._table = as_table(output_of(features, X))
         else:
-            self._branches = Branches(features, X, ShiftsFeatures, lenient_output)
+            self._branches = Branches(features, X, ShiftsFeatures, output_of)
             self._table = self._branches.tables[0]
             shifting = [step for step in self._branches.steps if isinstance(step, ShiftsFeatures)]
             self.n_shifts = max(step.count_shifts() for step in shifting)
         self.n_queries = len(self._table)
+
+    @property
+    def is_blank(self) -> np.ndarray:
+        """Which queries have no features at all."""
+        tables = [self._table] if self._branches is None else self._branches.tables
+        return np.all([np.isnan(table).all(axis=1) for table in tables], axis=0)
 
     def tables(self, rows: slice) -> np.ndarray:
         """Shape (n_shifts, n_rows, n_features). Shifts act before any later step."""

@@ -201,3 +201,10 @@ def test_a_failed_fit_to_a_table_leaves_the_estimator_as_it_was(estimator):
 def test_a_missing_label_is_named(estimator, labels):
     with pytest.raises(ValueError, match="Sample 4 has no label"):
         estimator.fit(X, labels)
+
+
+def test_a_step_before_ours_may_take_a_table():
+    table = pd.DataFrame({"image": list(X), "gain": range(1, 7)}, index=list("uvwxyz"))
+    read = FunctionTransformer(lambda rows: rows["image"] * rows["gain"])
+    classifier = TextureClassifier(make_pipeline(read, bank())).fit(table, Y, [1, 0, 1, 1, 1, 2])
+    assert classifier.score(table, Y) == 1

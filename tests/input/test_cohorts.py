@@ -9,8 +9,9 @@ import tifffile
 from estimators import all_estimators, name_of, output, transformers
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from skriesz import (
     CurveletPOFeatures,
@@ -18,6 +19,7 @@ from skriesz import (
     RieszFilterbank,
     Scan,
     TextureClassifier,
+    TextureRetriever,
     with_objects,
     with_regions,
 )
@@ -163,7 +165,7 @@ def test_names_reach_the_table():
     images = pd.Series(list(X), index=list("uvwxyz"))
     named = [Scan(x, name=name) for name, x in images.items()]
     model = make_pipeline(make_union(bank(), RieszCovariance(1, 1)), StandardScaler())
-    for scans in named, pd.Series(named), with_regions(images, [RADII < 25] * 6):
+    for scans in named, with_regions(images, [RADII < 25] * 6):
         assert model.set_output(transform="pandas").fit_transform(scans).index.equals(images.index)
     assert isinstance(bank().fit_transform(iter(named)), np.ndarray)
     with pytest.raises(ValueError, match="different orders"):
@@ -225,4 +227,42 @@ def test_the_classifier_reads_a_file_once_for_all_its_views(tmp_path, monkeypatc
         tifffile.imwrite(path, image)
     monkeypatch.setattr(samples, "read_image", lambda path: reads.append(path) or read(path))
     TextureClassifier().fit(paths, Y)
-    assert len(reads) == 2 * len(paths)
+    assert len(reads) == 2 * len(paths) + 2  # One of each class is also checked for alpha.
+
+
+def test_names_never_pair_a_row_with_another_samples_data():
+    table = pd.DataFrame({"image": list(X), "age": np.arange(6.0)}, index=list("uvwxyz"))
+    table["scan"] = with_regions(table["image"], [RADII < 25] * 6)
+    own = FunctionTransformer(lambda X: np.ones((len(X), 1)), feature_names_out=lambda *_: ["one"])
+    union = make_union(bank(), own).set_output(transform="pandas")
+    assert union.fit_transform(table["scan"]).index.equals(table.index)
+    shuffled = table[::-1].reset_index(drop=True)
+    columns = make_column_transformer(("passthrough", ["age"]), (bank(), "scan"))
+    expected = columns.fit_transform(shuffled)
+    assert_array_equal(columns.set_output(transform="pandas").fit_transform(shuffled), expected)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_a_missing_mask_is_a_fault_and_not_the_whole_image(missing):
+    with pytest.raises(ValueError, match="region of sample 1 is missing"):
+        bank().fit_transform(with_regions(X[:2], [RADII < 25, missing]))
+
+
+@pytest.mark.filterwarnings("ignore:These samples have rows", "ignore:Some regions")
+def test_the_retriever_makes_nothing_up_for_a_blank_sample():
+    retriever = TextureRetriever(bank(on_error="nan")).fit(["absent.png", *X], [1, *Y])
+    distances, neighbors = retriever.kneighbors(X, 7)
+    assert (neighbors[:, -1] == 0).all()
+    assert np.isinf(distances[:, -1]).all()
+    assert_allclose(retriever.predict_proba([Scan(X[0], RADII < 1)]), [[3 / 7, 4 / 7]])
+    with pytest.raises(FileNotFoundError):
+        retriever.predict(["absent.png"])
+
+
+def test_a_scan_in_the_wrong_units_is_named():
+    cohort = [Scan(x, spacing=1) for x in X]
+    with pytest.warns(UserWarning, match=r"too coarse for Sample 6.*check the units"):
+        bank().fit_transform([*cohort, Scan(X[0], spacing=1e-3)])
+    with pytest.warns(UserWarning, match="too small.*\n.*Sample 6"):
+        table = bank().fit_transform([*cohort, Scan(X[0], RADII < 25, spacing=1e-5)])
+    assert np.isnan(table[6]).all()

@@ -1,12 +1,18 @@
 """A region's features estimate its texture, and not its size or shape."""
 
+import re
+
 import nibabel
 import numpy as np
 import pytest
 from estimators import name_of, transformers
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy import fft, ndimage, stats
 from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skriesz import (
     CurveletPOFeatures,
@@ -86,9 +92,15 @@ def test_a_scale_that_a_region_cannot_hold_is_nan_with_one_warning(transformer):
     [message] = [str(warning.message) for warning in caught]
     assert "(wavelength 4) and coarser: Sample 2 (r1)" in message
     assert f"(wavelength 8) and coarser: Sample 1 (r{small})" in message
-    assert "set n_scales=" in message
+    assert "n_scales" not in message  # No number of scales would help the last region.
     assert "r45" not in message
     assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match=r"set n_scales=(\d)") as caught:
+        transformer.transform(scans[:2])
+    fewer = clone(transformer).set_params(
+        n_scales=int(re.search(r"n_scales=(\d)", str(caught[0].message))[1])
+    )
+    assert np.isfinite(fewer.fit(X, Y).transform(scans[:2])).all()
     is_fine = transformer.get_feature_wavelengths() <= 4
     assert_array_equal(np.isfinite(table), [is_fine | True, is_fine, is_fine & False])
 
@@ -202,3 +214,41 @@ def test_our_estimators_answer_with_the_scales_that_there_are(model):
     assert model.score(with_regions(queries, [RADII < 14] * 24), truth) >= 0.9
     assert model.score(queries, truth) >= 0.9
     assert_allclose(model.predict_proba([Scan(queries[0], RADII < 1)]).sum(), 1)
+
+
+@pytest.mark.parametrize("form", ["transparency", "a step of the user's"])
+def test_size_is_not_learned_however_the_region_is_given(form):
+    def given(n_per_class, seed):
+        masked, labels = drawn(SHAPES["small or big"], n_per_class, seed)
+        if form != "transparency":
+            return [image.filled(np.nan) for image in masked], labels
+        layers = [np.dstack([128 + 150 * x.data, 255 * ~x.mask]).clip(0, 255) for x in masked]
+        return [Image.fromarray(both.astype("u1")) for both in layers], labels
+
+    mask = FunctionTransformer(lambda images: list(map(np.ma.masked_invalid, images)))
+    features = None if form == "transparency" else make_pipeline(mask, RieszCovariance(4, 2))
+    classifier = TextureClassifier(features).fit(*given(10, 0))
+    assert classifier.patches_
+    assert classifier.score(*given(100, 1)) <= 0.62
+
+
+def test_a_class_of_thin_regions_neither_silences_the_classifier_nor_costs_the_others():
+    images, labels = make_textures(4, 8, 96, noise=0.2)
+    queries, truth = make_textures(4, 10, 96, rotate=True, noise=0.2, random_state=1)
+    bar = abs(np.indices((96, 96))[0] - 40.5) < 3
+    regions = with_regions(images, [RADII < 40 if label else bar for label in labels])
+    classifier = TextureClassifier().fit(regions, labels)
+    assert classifier.wider_.classes_.tolist() == [1, 2, 3]
+    probabilities = classifier.predict_proba(queries)
+    assert np.mean(probabilities.argmax(axis=1) == truth) >= 0.9
+    assert_allclose(
+        classifier.predict_map(queries[-1], 96).probabilities[0, 0], probabilities[-1], atol=0.02
+    )
+    assert TextureClassifier(blind_to_shape=False).fit(regions, labels).patches_ is None
+
+
+def test_a_later_step_never_meets_the_gaps_in_the_classifiers_own_views():
+    features = make_pipeline(RieszCovariance(2, 1), PCA(3))
+    classifier = TextureClassifier(features).fit(with_regions(X, [RADII < 4.5] * 6), Y)
+    probabilities = classifier.predict_map(Scan(X[0], RADII < 30), 32, 8).probabilities
+    assert_allclose(probabilities.sum(axis=-1).compressed(), 1, rtol=1e-5)
