@@ -226,8 +226,10 @@ class Preparation:
                 if view is not None:
                     parts = view.parts(parts)
                 regions = self.regions if view is None else view.lenient(self.regions)
+                # A patch's surroundings would show where in its region it lies.
+                margin = 0 if view and view.patches else self.margin
                 for part in parts:
-                    cut, spacing = self._cut(part, regions)
+                    cut, spacing = self._cut(part, regions, margin)
                     cut = cut if view is None else cut._replace(sample=view.retouched(cut.sample))
                     yield cut, spacing, position, part.area if is_split else None
             except SAMPLE_ERRORS as error:
@@ -251,11 +253,11 @@ class Preparation:
         # A copy lets go of the file's other pixels while this waits for its batch.
         return near._replace(pixels=near.pixels.copy(), inside=np.array(near.inside))
 
-    def _cut(self, sample: Sample, regions: Regions) -> tuple[Cut, Sizes]:
+    def _cut(self, sample: Sample, regions: Regions, margin: float) -> tuple[Cut, Sizes]:
         spacing = self.checked_spacing(sample)
         if sample.inside is None:
             return Cut(sample, sample.shape), spacing
-        margins = [math.ceil(self.margin / size) for size in spacing]
+        margins = [math.ceil(margin / size) for size in spacing]
         cut = cut_region(sample, spacing, margins, self.n_octaves, regions, self.needs_room)
         if cut.shape != cut.sample.shape:
             check_size(f"{sample.name}, padded at this resolution,", cut.shape)
