@@ -46,5 +46,5 @@ def _patch(sample: Sample, centre: np.ndarray, radius: float) -> Sample:
     squares = sum(
         ((axis - c) * size) ** 2 for axis, c, size in zip(np.ogrid[box], centre, sizes, strict=True)
     )
-    patch, is_round = sample.part(box), squares < radius**2
+    patch, is_round = sample.part(box), np.asarray(squares < radius**2)
     return patch._replace(inside=is_round if patch.inside is None else is_round & patch.inside)
