@@ -1,10 +1,11 @@
 """The time that reading a path takes, over that of the format's own library. Target: 1.2."""
 
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-from _timing import best_time
+import _timing  # noqa: F401
 
 # isort: split
 import imagecodecs
@@ -101,16 +102,24 @@ def cases(image_shape, volume_shape):
     ]
 
 
+def cpu_times(*calls, seconds=0.5):
+    """Each call's shortest CPU time. Taking turns spreads a busy machine's noise over all."""
+    best, deadline, n_turns = [float("inf")] * len(calls), time.process_time() + seconds, 0
+    while (n_turns := n_turns + 1) <= 3 or time.process_time() < deadline:
+        for index, call in enumerate(calls):
+            start = time.process_time()
+            call()
+            best[index] = min(best[index], time.process_time() - start)
+    return best
+
+
 def main():
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     for size, shapes in SHAPES.items():
         with tempfile.TemporaryDirectory() as folder:
             for name, array, write, read in cases(*shapes):
                 write(path := Path(folder, name), array)
-                # Taking turns spreads a busy machine's noise over both.
-                calls = partial(read_image, str(path)), partial(read, str(path))
-                times = [[best_time(call, 0.1) for call in calls] for _ in range(3)]
-                ours, theirs = np.min(times, axis=0)
+                ours, theirs = cpu_times(partial(read_image, str(path)), partial(read, str(path)))
                 verdict = "met" if ours <= TARGET * theirs else "MISSED"
                 print(
                     f"{size} {name:<18} ours {ours * 1e3:8.3f} ms  library {theirs * 1e3:8.3f} ms"

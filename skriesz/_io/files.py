@@ -5,7 +5,7 @@ import os
 from PIL import Image, UnidentifiedImageError
 
 from skriesz._io import pil_images
-from skriesz._io.formats import format_of
+from skriesz._io.formats import format_by_name, format_of
 from skriesz._io.picture import FilePath, Header, Picture, Wanted
 
 
@@ -59,9 +59,10 @@ def _explained(error: Exception, name: str) -> Exception:
             "or TIFF, or cut it into tiles."
         )
     if isinstance(error, UnidentifiedImageError):
+        doubt = ", or is damaged" if format_by_name(name) else ""
         return ValueError(
-            f"{name} is in no format that skriesz reads, or is damaged. Convert it to PNG, TIFF "
-            "or NIfTI, or read it with another library and pass the array."
+            f"{name} is in no format that skriesz reads{doubt}. Convert it to PNG, TIFF or NIfTI, "
+            "or read it with another library and pass the array."
         )
     cause = " ".join(str(error).rpartition("ERROR:")[2].split())  # ITK starts with its source file.
     return ValueError(

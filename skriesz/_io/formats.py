@@ -13,7 +13,7 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 from PIL.SunImagePlugin import SunImageFile
 
-from skriesz._io import dicom, itk, nifti, npy, pillow, tiff
+from skriesz._io import dicom_bytes, dicom_series, itk, nifti, npy, pillow, tiff
 from skriesz._io.picture import FilePath, Picture, Wanted
 
 
@@ -41,7 +41,7 @@ def _plugin(name: str, suffixes: str, opener: pillow.Opener, *signatures: bytes)
 
 
 _TIFF_SUFFIXES = ".tif .tiff .btf .tf2 .tf8 .lsm .stk .svs .ndpi .scn .qptiff"
-DICOM = Format("DICOM", ".dcm .dicom .ima", (), dicom.read, True)
+DICOM = Format("DICOM", ".dcm .dicom .ima", (), dicom_series.read, True)
 OTHER = Format("Pillow's other formats", ".webp .avif .tga .pcx .psd .qoi .sgi", (), pillow.read)
 _NIFTI = Format("NIfTI", ".nii .nii.gz", (), nifti.read, True)
 _MISNAMED_NIFTI = Format("NIfTI under another name: rename it to end in .nii", "")
@@ -66,6 +66,8 @@ _FORMATS = (
     Format("raw samples", ".raw .zraw"),
     Format("Analyze, or another header and data pair", ".img"),
     Format("FreeSurfer MGH", ".mgh .mgz"),
+    Format("MINC", ".mnc"),
+    Format("GIPL", ".gipl"),
     Format("HEIF", ".heic .heif"),
     Format("JPEG XL", ".jxl"),
     Format("OpenEXR", ".exr"),
@@ -85,7 +87,7 @@ def format_of(path: str) -> Format:
     named = format_by_name(path)
     try:
         with open(path, "rb", buffering=0) as stream:
-            start = stream.read(dicom.START_LENGTH)
+            start = stream.read(dicom_bytes.START_LENGTH)
     except OSError:
         if os.path.isdir(path):
             return DICOM
@@ -94,7 +96,7 @@ def format_of(path: str) -> Format:
         raise
     if named is _CAMERA_RAW:  # They start as TIFFs do, with a preview.
         return named
-    if dicom.has_signature(start):
+    if dicom_bytes.has_signature(start):
         return DICOM
     for row in _FORMATS:
         if start.startswith(row.signatures):

@@ -1,6 +1,7 @@
 """NRRD and MetaImage files, through SimpleITK."""
 
 import itertools
+import math
 import os
 import re
 from pathlib import Path
@@ -13,7 +14,7 @@ from skriesz._io.calibration import millimetres_in
 from skriesz._io.geometry import placed
 from skriesz._io.picture import Alpha, Picture, Wanted, blank
 from skriesz._utils.extras import import_extra
-from skriesz._utils.limits import check_size
+from skriesz._utils.limits import MAX_PIXELS, check_size
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 
@@ -28,22 +29,32 @@ def read_nrrd(path: str, wanted: Wanted) -> Picture:
     if len(sizes) > 1:
         raise ValueError(f"{path} mixes the units {units}. Save it with one unit.")
     alpha: Alpha | None = "yes" if "rgba-color" in kinds else "no" if "list" in kinds else None
-    return _read(path, wanted, "NrrdImageIO", alpha, sizes.pop() if sizes else None)
+    unit = sizes.pop() if sizes else None
+    return _read(path, wanted, "NrrdImageIO", fields.get("sizes", ""), alpha, unit)
 
 
 def read_metaimage(path: str, wanted: Wanted) -> Picture:
-    return _read(path, wanted, "MetaImageIO", None, None)
+    return _read(path, wanted, "MetaImageIO", _fields(path, "=").get("DimSize", ""), None, None)
 
 
-def _read(path: str, wanted: Wanted, io: str, alpha: Alpha | None, unit: float | None) -> Picture:
-    reader = file_reader(path, io)
-    reader.ReadImageInformation()
+def _read(
+    path: str, wanted: Wanted, io: str, lengths: str, alpha: Alpha | None, unit: float | None
+) -> Picture:
+    reader, image = file_reader(path, io), None
+    # Decoding gives the header too, so it is read on its own only if its size is in doubt.
+    n_values = math.prod(int(n) if n.isdecimal() else 0 for n in lengths.split() or [""])
+    if wanted != "header" and 0 < n_values <= MAX_PIXELS:
+        image = reader.Execute()
+    else:
+        reader.ReadImageInformation()
     size, n_channels = reader.GetSize(), reader.GetNumberOfComponents()
     if any(length > 1 for length in size[3:]):
         raise _several_volumes(path)
     check_size(path, size)
     shape = (*(*size, 1)[2::-1], *[n_channels] * (n_channels > 1))
-    voxels = blank(shape) if wanted == "header" else array_of(reader.Execute()).reshape(shape)
+    if wanted != "header" and image is None:
+        image = reader.Execute()
+    voxels = blank(shape) if image is None else array_of(image).reshape(shape)
     affine = affine_of(reader)
     affine[:3] *= unit or 1
     # ITK stores RGBA as it does any four channels.
@@ -72,7 +83,8 @@ def file_reader(path: str, io: str) -> Any:
 
 
 def array_of(image: Any) -> np.ndarray:
-    return simple_itk().GetArrayFromImage(image)
+    """A read-only view, which keeps the image alive."""
+    return simple_itk().GetArrayViewFromImage(image)
 
 
 def affine_of(reader: Any) -> np.ndarray:
@@ -91,6 +103,8 @@ def _fields(path: str, separator: str) -> dict[str, str]:
         for line in itertools.takewhile(bytes.strip, stream):
             key, _, value = line.decode(errors="surrogateescape").partition(separator)
             fields[key.strip()] = value.strip()
+            if fields.get("ElementDataFile", "").upper() == "LOCAL":
+                break
     return fields
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from sklearn.utils import Bunch
 
-from skriesz._io import FilePath, dicom, itk
+from skriesz._io import FilePath, dicom_series, itk
 from skriesz._io.formats import DICOM, OTHER, Format, format_by_name, format_of
 from skriesz._io.pillow import NOT_PICTURES
 
@@ -152,7 +152,7 @@ class _Listing:
                 )
             elif found and matches:
                 samples.add(file)
-        return samples | set(map(Path, dicom.samples_among(slices, str(folder))))
+        return samples | set(map(Path, dicom_series.samples_among(slices, str(folder))))
 
     def _matches(self, path: Path) -> bool:
         if self._pattern is None:

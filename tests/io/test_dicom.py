@@ -103,6 +103,33 @@ def test_damaged_last_slice_is_not_left_out(tmp_path, kept):
     assert_refused(tmp_path, "damaged")
 
 
+@pytest.mark.parametrize("syntax", ["1.2.840.10008.1.2", "1.2.840.10008.1.2.1"])
+def test_pixels_that_are_lacking_are_not_made_up(tmp_path, syntax):
+    path = ct_slice(
+        write_series(tmp_path) / "z", VOLUME[0, :6], (10, 20, 15), Rows=12, syntax=syntax
+    )
+    for source in path, tmp_path:
+        assert_refused(source, "fewer pixels than its header")
+
+
+@pytest.mark.parametrize("tags", [{"Rows": 30_000, "Columns": 30_000}, {"NumberOfFrames": 10**7}])
+def test_oversize_file_is_not_decoded(tmp_path, monkeypatch, tags):
+    path = write_dicom(tmp_path / "a.dcm", GREY, **tags)
+    monkeypatch.delattr(sitk.ImageFileReader, "Execute")
+    assert_refused(path, "past the limit")
+
+
+def test_one_frame_may_be_left_unsaid(tmp_path):
+    ct_slice(write_series(tmp_path) / "c.dcm", VOLUME[0], (10, 20, 0), NumberOfFrames=1)
+    assert_reads(tmp_path, IN_RAS, 3)
+
+
+def test_images_without_positions(tmp_path):
+    for index, pixels in enumerate(VOLUME):
+        write_dicom(tmp_path / f"{index}.dcm", pixels)
+    assert_refused(tmp_path, "without positions")
+
+
 def test_slice_pairs_with_a_drawing_and_with_a_volume(tmp_path):
     path = write_series(tmp_path / "series") / "a.dcm"
     assert assert_reads(path, IN_RAS[..., 1]).spacing == (0.7, 0.8)

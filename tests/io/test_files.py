@@ -97,6 +97,12 @@ def test_formats_that_are_not_read_exactly_are_refused_by_name(tmp_path):
     assert_refused(tmp_path / "a.czi", "does not read.*Convert")
 
 
+@pytest.mark.parametrize("suffix", ["vtk", "gipl", "mnc", "hdr"])
+def test_valid_file_of_another_format_is_not_called_damaged(tmp_path, suffix):
+    path = write_itk(tmp_path / f"a.{suffix}", VOLUME, np.eye(4))
+    assert_refused(path, r"^(?!.* damaged).*format that skriesz.*Convert")
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["?", ">i2", "<f8"])
 def test_npy(tmp_path, dtype, order):
