@@ -43,7 +43,7 @@ def _plugin(name: str, suffixes: str, opener: pillow.Opener, *signatures: bytes)
 _TIFF_SUFFIXES = ".tif .tiff .btf .tf2 .tf8 .lsm .stk .svs .ndpi .scn .qptiff"
 DICOM = Format("DICOM", ".dcm .dicom .ima", (), dicom_series.read, True)
 OTHER = Format("Pillow's other formats", ".webp .avif .tga .pcx .psd .qoi .sgi", (), pillow.read)
-_NIFTI = Format("NIfTI", ".nii .nii.gz", (), nifti.read, True)
+_NIFTI = Format("NIfTI", ".nii .nii.gz .nii.bz2", (), nifti.read, True)
 _MISNAMED_NIFTI = Format("NIfTI under another name: rename it to end in .nii", "")
 _CAMERA_RAW = Format("camera raw", ".arw .cr2 .cr3 .dng .nef")
 _FORMATS = (
@@ -79,7 +79,7 @@ _BY_SUFFIX = {suffix: row for row in _FORMATS for suffix in row.suffixes.split()
 
 def format_by_name(path: FilePath) -> Format | None:
     stem, dot, suffix = os.fspath(path).lower().rpartition(".")
-    return _BY_SUFFIX.get(".nii.gz" if (stem[-4:], suffix) == (".nii", "gz") else dot + suffix)
+    return _BY_SUFFIX.get(stem[-4:] + dot + suffix) or _BY_SUFFIX.get(dot + suffix)
 
 
 def format_of(path: str) -> Format:

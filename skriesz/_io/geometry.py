@@ -118,6 +118,11 @@ def on_grid(values: np.ndarray, region: Picture, image: Picture, name: str) -> n
                 "an array or image of unknown orientation. Pass both as paths, or both as arrays; "
                 "such paths must be NIfTI, NRRD, MetaImage or DICOM."
             )
+        if len(own_grid) < len(grid) and values.ndim > len(own_grid):
+            raise ValueError(
+                f"{name} is a volume, but its region is a 2-D image with {values.shape[-1]} "
+                "channels. If they are really slices, pass the region as an array."
+            )
         if own_grid != grid or image.pixels.ndim > len(grid) + 1:
             raise ValueError(
                 f"{name} has shape {image.pixels.shape} and its region {values.shape}. "

@@ -27,26 +27,26 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
         is_deep = pillow.is_cut(fresh)
         if data and image.format in ("JPEG2000", "AVIF") and image.mode[0] != "I":
             is_deep = pillow.decode(image, data).itemsize > 1
-        if is_deep:
-            raise ValueError(
-                f"{name} has more than 8 bits a sample, which a PIL image cuts to 8. Pass the "
-                "file's path instead of the PIL image."
-            )
+        if is_deep:  # Even while its file is at hand, since pickling for a worker would cut it.
+            raise ValueError(f"{name} has samples that PIL cuts to 8 bits. Pass the file's path.")
         # Pillow shows one page and changes some samples, so only edits are taken from it.
         is_tiff = data and image.format == "TIFF"
         if is_tiff and (fresh.is_animated or image.tile or fresh.tobytes() == image.tobytes()):
             picture = tiff.read(name, wanted, io.BytesIO(data))
             return Picture(picture.pixels, picture.spatial_dims, picture.alpha)
-        if image.format == "TIFF" and _is_misread(getattr(fresh, "tag_v2", {})):
+        if _is_misread(getattr(fresh, "tag_v2", {}), wanted == "region"):
             raise ValueError(f"{name} has samples that Pillow changes. Pass its path or an array.")
-        return pillow.picture_of(image, name, wanted, image.format in ("JPEG", "MPO"))
+        if getattr(image, "tile", None) and image.fp is None:
+            raise ValueError(f"{name} was closed before it was loaded. Pass the file's path.")
+        return pillow.picture_of(image, name, wanted)
 
 
-def _is_misread(tags: Any) -> bool:
+def _is_misread(tags: Any, is_region: bool) -> bool:
     """Whether Pillow gives a TIFF page with these tags the wrong sign, byte order or white."""
     kind, n_bits = tags.get(Tag.SampleFormat, [1])[0], tags.get(Tag.BitsPerSample, [1])[0]
     is_swapped = kind > 1 and tags.prefix == b"MM" and tags.get(Tag.Compression, 1) > 1
-    is_inverted = tags.get(Tag.PhotometricInterpretation) == 0 and n_bits > 8
+    # Pillow inverts up to 8 bits, which suits an image but not a region.
+    is_inverted = tags.get(Tag.PhotometricInterpretation) == 0 and (n_bits > 8 or is_region)
     return is_swapped or is_inverted or (kind, n_bits) in ((2, 8), (1, 32))
 
 

@@ -1,6 +1,5 @@
 """TIFF and its kin (OME, ImageJ, LSM, whole slides), through tifffile."""
 
-import math
 from typing import IO, Any
 
 import numpy as np
@@ -25,9 +24,10 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
     with tifffile.TiffFile(stream or name) as file:
         series = _only_series(file, name)
         page = series.keyframe
-        found = zip(series.axes, series.shape, strict=True)
+        found = zip(series.axes.upper(), series.shape, strict=True)
         kept = [(axis, n) for axis, n in found if n > 1 or axis in "YX"]
         axes, shape = "".join(axis for axis, _ in kept), [n for _, n in kept]
+        axes = axes if "Y" in axes and "X" in axes else "Q" * len(axes)  # Names such as DHW.
         axes = axes.replace("I", "Z") if series.kind == "imagej" and "Z" not in axes else axes
         if others := [axis for axis in axes if axis not in "ZYXCESQI"]:
             raise ValueError(
@@ -35,8 +35,7 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
                 f"axes {axes} {tuple(shape)}. {_PASS_ONE}, indexed along that axis."
             )
         is_named = "Q" not in axes and "I" not in axes
-        order = [axes.index(axis) for axis in "IZYXCES" if axis in axes]
-        grid = [shape[index] for index in order if axes[index] in "IZYX"]
+        grid = [shape[axes.index(axis)] for axis in "IZYX" if axis in axes]
         check_array_size(name, shape) if "Q" in axes else check_size(name, grid)
         pixels = blank(shape) if wanted == "header" else series.asarray(maxworkers=1)
         pixels = native(pixels).reshape(shape)
@@ -44,11 +43,11 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
         spacing = calibration(file, len(grid), orientation > 4) if is_named else None
         pixels = values.upright(pixels, orientation, axes.find("Y"), axes.find("X"))
         if "Q" not in axes:
-            pixels = pixels.transpose(order)
-            axes = "".join(axes[index] for index in order)
+            stored, axes = axes, "".join(sorted(axes, key="IZYXCES".index))
+            pixels = pixels.transpose([stored.index(axis) for axis in axes])
         alpha = _alpha(page) if axes[-1] == "S" and "C" not in axes else "no"
         if wanted != "header":
-            pixels = _values(pixels, page, axes, name, wanted)
+            pixels = _values(pixels, series, axes, name, wanted)
     if is_named and pixels.ndim > len(grid) + 1:
         pixels = pixels.reshape(*pixels.shape[: len(grid)], -1)
     return Picture(pixels, len(grid) if is_named else None, alpha, spacing, spacing is not None)
@@ -64,13 +63,18 @@ def _only_series(file: Any, name: str) -> Any:
         raise ValueError(f"{name} is truncated, or lacks a file of its set. Copy it again, whole.")
     # tifffile takes any page of half the size for a level of a pyramid.
     levels = [level.keyframe for level in first.levels[1:] if first.kind == "generic"]
-    if len(found) == 1 and all(page.is_reduced or page.is_tiled for page in levels):
+    is_whole = all(page.is_reduced or page.is_tiled for page in levels)
+    if first.kind == "ome" and len(file.series) == 1 and len(file.pages) > len(first):
+        # Programs copy one plane's description into the stacks that they make of it.
+        is_whole = sum(p.aspage().shape == first.keyframe.shape for p in file.pages) <= len(first)
+    if len(found) == 1 and is_whole:
         return found[0]
-    if first.kind != "generic" and any(s.kind != "shaped" or len(s) > 1 for s in found):
+    are_pages = first.kind == "generic" or all(s.kind == "shaped" and len(s) == 1 for s in found)
+    if len(found) > 1 and not are_pages:
         raise ValueError(f"{name} holds {len(found)} series or positions. {_PASS_ONE}.")
     pages = [page.aspage() for page in file.pages]  # They were written one at a time.
     pages = [page for page in pages if not page.subfiletype & _THUMBNAIL_OR_MASK]
-    if len({page.hash for page in pages}) > 1:
+    if len({(p.shape, p.dtype, p.bitspersample, p.photometric) for p in pages}) > 1:
         raise ValueError(f"{name} has pages that differ, so it is no volume. {_PASS_ONE}.")
     shape, axes = (len(pages), *pages[0].shape), "I" + pages[0].axes
     return tifffile.TiffPageSeries(pages, shape, pages[0].dtype, axes)
@@ -96,21 +100,24 @@ def _alpha(page: Any) -> Alpha:
     return "maybe" if is_rgba and is_guess else "yes" if last else "no"
 
 
-def _values(pixels: np.ndarray, page: Any, axes: str, name: str, wanted: Wanted) -> np.ndarray:
+def _values(pixels: np.ndarray, series: Any, axes: str, name: str, wanted: Wanted) -> np.ndarray:
+    page = series.keyframe
     kind, n_bits, is_jpeg = page.photometric, page.bitspersample, page.compression in _JPEG
     if kind > KIND.MASK and not (is_jpeg and kind == KIND.YCBCR):
         mode = _PILLOW_MODES.get(kind)
         if not mode or (n_bits, axes[-1], pixels.shape[-1]) != (8, "S", Image.getmodebands(mode)):
             raise ValueError(f"{name} has {n_bits}-bit {kind.name} colour. Convert it to RGB.")
-        flat = Image.frombytes(mode, (math.prod(pixels.shape[:-1]), 1), pixels.tobytes())
+        flat = Image.frombytes(mode, (pixels[..., 0].size, 1), pixels.tobytes())
         pixels = np.asarray(flat.convert("RGB")).reshape(*pixels.shape[:-1], 3)
     if wanted == "region":
         return values.without_ringing(pixels, axes[-1] == "S", name) if is_jpeg else pixels
     if kind == KIND.PALETTE and not ({"C", "S"} & set(axes) or page.parent.is_lsm):
-        palette, indices = page.colormap.T, pixels.view(np.uint8) if n_bits == 1 else pixels
-        if ((palette % 256 == 0) | (palette % 257 == 0)).all():  # 8 bits, stored as 16.
-            palette = (palette >> 8).astype(np.uint8)
-        return values.look_up(indices, palette, np.flatnonzero(np.bincount(indices.ravel())))
+        pages = [own.aspage() for own in series] if axes[0] == "I" else [page]
+        palettes = np.array([own.colormap.T for own in pages])  # Pillow gives each page its own.
+        if ((palettes % 256 == 0) | (palettes % 257 == 0)).all():  # 8 bits, stored as 16.
+            palettes = (palettes >> 8).astype(np.uint8)
+        planes = zip(palettes, np.split(pixels, len(pages)), strict=True)
+        return values.grey_if_neutral(np.concatenate([p.take(i, axis=0) for p, i in planes]))
     if kind == KIND.MINISWHITE and Tag.PhotometricInterpretation in page.tags:
         colours = pixels[..., :-1] if axes[-1] == "S" and _alpha(page) == "yes" else pixels
         colours[...] = values.inverted(colours, n_bits)

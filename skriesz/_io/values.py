@@ -24,10 +24,9 @@ def upright(pixels: np.ndarray, orientation: int, rows: int = 0, columns: int = 
     return (pixels.swapaxes(rows, columns) if transposes else pixels)[tuple(steps)]
 
 
-def look_up(indices: np.ndarray, palette: np.ndarray, in_use: np.ndarray) -> np.ndarray:
-    """The palette's colours, or its greys if all the entries in use are grey."""
-    used = palette[in_use]
-    return (palette[:, 0] if (used == used[:, :1]).all() else palette).take(indices, axis=0)
+def grey_if_neutral(colours: np.ndarray) -> np.ndarray:
+    red, green, blue = np.moveaxis(colours, -1, 0)
+    return red.copy() if (red == green).all() and (red == blue).all() else colours
 
 
 def inverted(samples: np.ndarray, n_bits: int) -> np.ndarray:

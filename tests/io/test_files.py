@@ -82,6 +82,10 @@ def test_format_is_told_by_content(tmp_path, name):
         assert_reads(path, expected.pixels, expected.spatial_dims)
 
 
+def test_nifti_in_bzip2(tmp_path):
+    assert_reads(write_nifti(tmp_path / "a.nii.bz2", VOLUME, np.eye(4)), VOLUME, 3)
+
+
 def test_nifti_under_another_name_is_not_called_damaged(tmp_path):
     path = write_nifti(tmp_path / "a.nii", VOLUME, np.eye(4)).rename(tmp_path / "scan")
     assert_refused(path, "NIfTI.*rename")

@@ -17,6 +17,7 @@ from PIL import Image
 
 from skriesz._io import (
     read_image,
+    read_region,
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -88,6 +89,23 @@ def test_samples_that_pillow_has_changed_are_refused(tiff):
     image = Image.open(io.BytesIO(tiff.read_bytes()))
     image.load()
     with pytest.raises(ValueError, match="Pillow changes"):
+        read_image(image)
+
+
+def test_region_that_pillow_has_inverted_is_refused(tiff):
+    tifffile.imwrite(tiff, GREY > 100, photometric="miniswhite")
+    image = Image.open(io.BytesIO(tiff.read_bytes()))
+    assert_array_equal(read_region(image).pixels, GREY > 100)
+    image.load()
+    with pytest.raises(ValueError, match="Pillow changes"):
+        read_region(image)
+
+
+def test_closed_image_is_not_called_damaged(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as image:
+        pass
+    with pytest.raises(ValueError, match="closed before"):
         read_image(image)
 
 

@@ -166,6 +166,11 @@ def test_jpeg_2000_and_avif_keep_every_bit(tmp_path, suffix, pixels):
     assert_reads(path, pixels)
 
 
+def test_12_bit_pgm_is_not_stretched(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 20 12 4095\n" + DEEP[..., 0].astype(">u2").tobytes())
+    assert_array_equal(read_image(tmp_path / "a.pgm").pixels, DEEP[..., 0])
+
+
 def test_depths_that_no_decoder_keeps_are_refused(tmp_path):
     (tmp_path / "a.ppm").write_bytes(b"P6 20 12 65535\n" + DEEP[..., :3].astype(">u2").tobytes())
     Image.fromarray(GREY).save(tmp_path / "a.sgi", bpc=2)
@@ -173,7 +178,7 @@ def test_depths_that_no_decoder_keeps_are_refused(tmp_path):
         assert_refused(tmp_path / name, "16-bit")
 
 
-@pytest.mark.parametrize("suffix", ["webp", "tga", "pcx", "sgi"])
+@pytest.mark.parametrize("suffix", ["webp", "tga", "pcx", "sgi", "dds"])
 def test_other_formats(tmp_path, suffix):
     Image.fromarray(COLOUR).save(tmp_path / f"a.{suffix}", lossless=True)
     assert_reads(tmp_path / f"a.{suffix}", COLOUR)

@@ -9,6 +9,7 @@ from io_helpers import (
     VOLUME,
     assert_reads,
     assert_refused,
+    selected,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -134,6 +135,45 @@ def test_named_axes(tiff, flavour):
     assert_reads(write(channels[None], "TZCYX"), np.moveaxis(channels, 1, -1), 3)
     assert_refused(write(VOLUME, "TYX"), "time points.*tifffile.imread")
     assert_refused(write(channels, "TZYX"), "time points", read=read_header)
+
+
+@pytest.mark.parametrize(("axes", "spatial_dims"), [("zyx", 3), ("DHW", None)])
+def test_axes_in_a_users_own_letters(tiff, axes, spatial_dims):
+    tifffile.imwrite(tiff, VOLUME, metadata={"axes": axes})
+    assert_reads(tiff, VOLUME, spatial_dims)
+
+
+@pytest.mark.parametrize("metadata", [{}, None])
+@pytest.mark.parametrize(
+    "storage", [{"compression": "zlib"}, {"tile": (16, 16)}, {"rowsperstrip": 2}]
+)
+def test_pages_may_be_stored_differently(tiff, storage, metadata):
+    with tifffile.TiffWriter(tiff) as writer:
+        for index, page in enumerate(VOLUME):
+            writer.write(page, metadata=metadata, **(storage if index % 2 else {}))
+    assert_reads(tiff, VOLUME, None)
+
+
+@pytest.mark.parametrize("n_pairs", [1, 6])
+def test_each_page_has_its_own_palette(tiff, n_pairs):
+    falling = Image.fromarray(255 - GREY)
+    falling.putpalette(np.arange(256, dtype="u1")[::-1].repeat(3).tobytes())
+    first, *others = [Image.fromarray(GREY).convert("P"), falling] * n_pairs
+    first.save(tiff, save_all=True, append_images=others)
+    assert_reads(tiff, np.stack([GREY] * 2 * n_pairs), None)
+
+
+def test_pages_that_a_copied_description_leaves_out_are_kept(tiff):
+    tifffile.imwrite(tiff, GREY, ome=True)
+    first, *others = map(Image.fromarray, stack := np.stack([GREY, ~GREY, GREY // 2]))
+    first.save(tiff, save_all=True, append_images=others, description=tifffile.tiffcomment(tiff))
+    assert_reads(tiff, stack, None)
+
+
+def test_region_whose_slices_are_called_channels(tiff):
+    tifffile.imwrite(tiff, np.uint8(VOLUME > 0), imagej=True)
+    with pytest.raises(ValueError, match="region is a 2-D image with 5 channels"):
+        selected(VOLUME, tiff, spatial_dims=3)
 
 
 def test_positions_are_refused(tiff):
