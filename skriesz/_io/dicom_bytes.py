@@ -1,8 +1,9 @@
 """What SimpleITK does not tell of a DICOM file, or tells only by reading all of it."""
 
 import mmap
+import os
 
-START_LENGTH = 1024
+_START_LENGTH = 1024
 """The bytes at the start of a file that say what kind of object it holds."""
 
 FRAME_GROUPS = b"\0\x52\x30\x92"
@@ -33,8 +34,12 @@ def has_signature(start: bytes) -> bool:
 
 
 def start_of(file: str) -> bytes:
-    with open(file, "rb", buffering=0) as stream:
-        return stream.read(START_LENGTH)
+    # A file object would cost a twentieth of the time that a small image takes to read.
+    descriptor = os.open(file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, _START_LENGTH)
+    finally:
+        os.close(descriptor)
 
 
 def _storage_class(start: bytes) -> str:

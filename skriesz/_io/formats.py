@@ -86,8 +86,7 @@ def format_of(path: str) -> Format:
     """A file's format, by its first bytes before its name, which is often wrong."""
     named = format_by_name(path)
     try:
-        with open(path, "rb", buffering=0) as stream:
-            start = stream.read(dicom_bytes.START_LENGTH)
+        start = dicom_bytes.start_of(path)
     except OSError:
         if os.path.isdir(path):
             return DICOM
