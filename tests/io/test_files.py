@@ -82,6 +82,10 @@ def test_format_is_told_by_content(tmp_path, name):
         assert_reads(path, expected.pixels, expected.spatial_dims)
 
 
+def test_nifti_in_bzip2(tmp_path):
+    assert_reads(write_nifti(tmp_path / "a.nii.bz2", VOLUME, np.eye(4)), VOLUME, 3)
+
+
 def test_nifti_under_another_name_is_not_called_damaged(tmp_path):
     path = write_nifti(tmp_path / "a.nii", VOLUME, np.eye(4)).rename(tmp_path / "scan")
     assert_refused(path, "NIfTI.*rename")
@@ -95,6 +99,12 @@ def test_formats_that_are_not_read_exactly_are_refused_by_name(tmp_path):
     assert_refused(tmp_path / "a.NEF", "camera raw")
     (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE")
     assert_refused(tmp_path / "a.czi", "does not read.*Convert")
+
+
+@pytest.mark.parametrize("suffix", ["vtk", "gipl", "mnc", "hdr"])
+def test_valid_file_of_another_format_is_not_called_damaged(tmp_path, suffix):
+    path = write_itk(tmp_path / f"a.{suffix}", VOLUME, np.eye(4))
+    assert_refused(path, r"^(?!.* damaged).*format that skriesz.*Convert")
 
 
 @pytest.mark.parametrize("order", "CF")
