@@ -35,13 +35,13 @@ _SETTINGS_1: dict[str, State] = {
     },
     "RieszFilterbank": {
         **_SAMPLING_1,
-        "detail_wavelength": 0.0,
+        "contrast_by_detail": False,
         "angles_per_period": 8,
         "tensor_stride": 1.5,
     },
     "SteeredSignatureLearner": {
         **_SAMPLING_1,
-        "detail_wavelength": 0.0,
+        "contrast_by_detail": False,
         "angles_per_period": 8,
         "length_floor": 1e-3,
     },
@@ -60,7 +60,7 @@ _SETTINGS_1: dict[str, State] = {
         "faintest_window": 1 / 30,
     },
     "CurveletTransformer": {
-        "detail_wavelength": 0.0,
+        "contrast_by_detail": False,
         "coarsest_start": 0.0,
         "band_density": 1.0,
         "directions_per_wedge": 8,

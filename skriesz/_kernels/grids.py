@@ -4,8 +4,6 @@ import numpy as np
 
 from skriesz._kernels.compile import kernel
 
-_BLOCK = 4096
-
 
 @kernel
 def standardise(
@@ -53,16 +51,16 @@ def standardise(
 
 
 @kernel
-def weighted_power(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Σ weight·|value|² along each row, whose complex values are pairs of reals."""
+def filtered_power(spectra: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """The power of each half spectrum times `factors`. Complex values are pairs of reals."""
     power = np.zeros(len(spectra))
-    for row in range(len(spectra)):
-        for start in range(0, len(weights), _BLOCK):  # Blocks keep single precision enough.
-            values, factors = spectra[row, 2 * start :], weights[start : start + _BLOCK]
-            total = np.float32(0)
-            for k in range(len(factors)):
-                total += factors[k] * (values[2 * k] ** 2 + values[2 * k + 1] ** 2)
-            power[row] += total
+    for image in range(len(spectra)):
+        for row in range(len(factors)):
+            values, gains, total = spectra[image, row], factors[row], np.float32(0)
+            for k in range(len(gains)):
+                total += gains[k] ** 2 * (values[2 * k] ** 2 + values[2 * k + 1] ** 2)
+            # Past the first column, values stand for their conjugates too.
+            power[image] += 2 * total - gains[0] ** 2 * (values[0] ** 2 + values[1] ** 2)
     return power
 
 

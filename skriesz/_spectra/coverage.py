@@ -85,9 +85,7 @@ class Coverage:
         spectra = buffers.empty((*shape, *factors.shape[1:]), np.complex64)
         np.multiply(self._seen_spectra[:, None], factors, out=spectra)
         spectra = in_place(fft.ifft, spectra, range(2, spectra.ndim - 1), "backward")
-        support = np.fft.irfft(
-            spectra, self.grid[-1], out=buffers.empty((*shape, *self.grid), np.float32)
-        )
+        support = fft.irfft(spectra, self.grid[-1])
         return np.maximum(support, _LEAST_SUPPORT, out=support).reshape(*shape, -1)
 
     @functools.cached_property
@@ -135,8 +133,11 @@ def _envelope_spectra(
 
 def radial_frequencies(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
     """The length of each frequency of a half spectrum, in cycles a unit."""
-    axes = [*map(fft.fftfreq, shape[:-1], spacing), fft.rfftfreq(shape[-1], spacing[-1])]
-    return np.sqrt(functools.reduce(np.add.outer, [axis.astype(np.float32) ** 2 for axis in axes]))
+    squares = []
+    for axis, (length, size) in enumerate(zip(shape, spacing, strict=True), 1):
+        steps = np.arange(length if axis < len(shape) else length // 2 + 1, dtype=np.float32)
+        squares.append(np.square(np.minimum(steps, length - steps) / np.float32(length * size)))
+    return np.sqrt(functools.reduce(np.add.outer, squares))
 
 
 def _blurred(images: np.ndarray, cell: tuple[float, ...], sigma: float) -> np.ndarray:
@@ -162,7 +163,7 @@ def _gaussian(sigma: float) -> np.ndarray:
 
 def _shares(weights: np.ndarray) -> np.ndarray:
     weights = weights.reshape(len(weights), -1)
-    shares = (weights / weights.max(axis=1, keepdims=True)).astype(np.float32)
+    shares = (weights / weights.max(axis=1, keepdims=True)).astype(np.float32, copy=False)
     shares *= shares >= 1e-4  # Lets kernels skip blocks, and avoids subnormal numbers.
     return shares / shares.sum(axis=1, keepdims=True)
 
@@ -173,4 +174,5 @@ def _whole_pooling(grid: tuple[int, ...], cell: tuple[float, ...], edges: Edges)
     factors = [
         _trust(np.ones((1, n)), (size,), edges)[0] for n, size in zip(grid, cell, strict=True)
     ]
+    factors = [(factor / factor.max()).astype(np.float32) for factor in factors]
     return _shares(functools.reduce(np.multiply.outer, factors)[None])

@@ -12,7 +12,7 @@ from scipy import fft, ndimage
 from skriesz._input.batches import Batch
 from skriesz._spectra.contrast import (
     detail_filter,
-    detail_wavelength,
+    is_divided,
     region_contrasts,
     whole_contrasts,
 )
@@ -165,11 +165,11 @@ def _magnitudes(
 
 
 def _contrasts(batch: Batch, spectra: Spectra, settings: Settings) -> np.ndarray:
-    if not (wavelength := detail_wavelength(batch, settings)):
+    if not is_divided(batch, settings):
         return np.ones(len(spectra.values))
     if batch.inside is None:
-        return whole_contrasts(batch, spectra.values, wavelength)
-    filtered = spectra.values * detail_filter(batch.shape, batch.spacing, wavelength)
+        return whole_contrasts(batch, spectra.values)
+    filtered = spectra.values * detail_filter(batch.shape, batch.spacing)
     detail = fft.irfft2(filtered, batch.shape, norm="forward", overwrite_x=True)
     # Cells of about two pixels are enough for the weights.
     grid = tuple(
@@ -179,7 +179,7 @@ def _contrasts(batch: Batch, spectra: Spectra, settings: Settings) -> np.ndarray
     squares = cell_shares(np.square(detail, out=detail), grid).reshape(len(detail), -1)
     coverage = Coverage(batch, grid)
     pooling = coverage.pooling(settings_of(Edges, settings))
-    return region_contrasts(squares, coverage, pooling, wavelength)
+    return region_contrasts(squares, coverage, pooling)
 
 
 def _pool(

@@ -78,12 +78,11 @@ class LaplacianOfGaussian:
 class Detail:
     """The filter that measures contrast."""
 
-    wavelength: float
     support = 0.5
     unit = 2 * math.pi
 
     def __call__(self, log_radius: np.ndarray) -> np.ndarray:
-        return detail_profile(np.exp(log_radius), self.wavelength)
+        return detail_profile(np.exp(log_radius))
 
 
 Profile = Simoncelli | LaplacianOfGaussian | Detail

@@ -79,7 +79,7 @@ class Invariants:
         n_planes, n_points = len(sampler.spectra), sampler.n_points
         starts, _ = channel_layout(self)
         tables = _tables(self.order, len(sampler.grid))
-        channels = buffers.empty((n_planes, starts[-1], n_points), np.float32)
+        channels = np.empty((n_planes, starts[-1], n_points), np.float32)
         n_kept = tables[-1][min(self.order, self.degrees.highest_across) + 1]
         directions = buffers.zeros((self.bands_per_octave, n_planes, n_kept, n_points), np.float32)
         for band in reversed(range(self.n_bands)):

@@ -14,7 +14,7 @@ from scipy import fft
 
 from skriesz._input.batches import Batch
 from skriesz._kernels.regions import divide_harmonics
-from skriesz._spectra.contrast import detail_wavelength, region_contrasts, whole_contrasts
+from skriesz._spectra.contrast import is_divided, region_contrasts, whole_contrasts
 from skriesz._spectra.coverage import Coverage, Edges, Envelopes
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
@@ -73,13 +73,13 @@ class Sampler:
 
     def contrasts(self) -> np.ndarray:
         """What each plane's energies are divided by."""
-        if not (wavelength := detail_wavelength(self._batch, self._settings)):
+        if not is_divided(self._batch, self._settings):
             return np.ones(len(self.spectra))
         if self._batch.inside is None:
-            return whole_contrasts(self._batch, self.spectra, wavelength)
-        filters = band(self._batch.shape, self._batch.spacing, Detail(wavelength), 0)
+            return whole_contrasts(self._batch, self.spectra)
+        filters = band(self._batch.shape, self._batch.spacing, Detail(), 0)
         squares = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points) ** 2
-        return region_contrasts(squares, self._coverage, self.pooling, wavelength)
+        return region_contrasts(squares, self._coverage, self.pooling)
 
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""

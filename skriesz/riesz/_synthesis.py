@@ -28,20 +28,19 @@ def synthesise(spectra: np.ndarray, band: Band, grid: tuple[int, ...]) -> np.nda
         *band.axes,
         band.radial,
         band.exponents,
-        # NumPy's inverse stays in single precision only if it divides by the length.
-        band.factors * grid[-1],
+        band.factors,
         grid[-1],
         folded.reshape(n_images, n_components, -1, *folded.shape[-2:]).view(real),
     )
     # Columns past the band are zero, and need no transform along the other axes.
     used = folded[..., :n_used]
     transformed = in_place(fft.ifft, used, range(2, folded.ndim - 1), "forward")
-    out = buffers.empty((n_images, n_components, *grid), real)
     if 2 * n_used <= _matrix_break_even(grid[-1]):
+        out = buffers.empty((n_images, n_components, *grid), real)
         return np.matmul(transformed.view(real), _real_inverse_dft(n_used, grid[-1], real), out)
     if not np.may_share_memory(transformed, folded):
         used[...] = transformed
-    return np.fft.irfft(folded, grid[-1], out=out)
+    return fft.irfft(folded, grid[-1], norm="forward")
 
 
 @functools.lru_cache(1024)
@@ -62,4 +61,4 @@ def _matrix_break_even(length: int) -> int:
 def _real_inverse_dft(n_columns: int, length: int, dtype: np.dtype) -> np.ndarray:
     """What `irfft` does to the real and imaginary parts of the first columns."""
     units = np.eye(2 * n_columns).view(complex)
-    return fft.irfft(units, length).astype(dtype)
+    return fft.irfft(units, length, norm="forward").astype(dtype)
