@@ -45,7 +45,7 @@ def detail_filter(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndar
     factors = detail_profile(radial_frequencies(shape, spacing))
     for axis, length in enumerate(shape):
         if length % 2 == 0:  # The Nyquist frequency is left out, as in all filters.
-            factors[*[slice(None)] * axis, length // 2] = 0
+            factors.swapaxes(0, axis)[length // 2] = 0
     return factors
 
 
