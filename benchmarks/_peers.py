@@ -2,11 +2,15 @@
 
 import functools
 import itertools
+import os
 
 import numpy as np
 from scipy import fft
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
+
+# It would compile every kernel that it has on import, which takes minutes.
+os.environ["PICTOLOGICS_DISABLE_WARMUP"] = "1"
 
 
 def pictologics_maps(image, order, n_scales):

@@ -37,7 +37,7 @@ from skriesz.riesz import _covariance, _windows
 SIZES = [(16, 16), (32, 32), (128, 128), (200, 200), (257, 257), (480, 640), (2048, 2048)]
 UNAVOIDABLE = [(fft, name) for name in ("rfftn", "irfftn", "fftn", "ifftn", "irfft", "fft", "ifft")]
 UNAVOIDABLE += [(fft, name) for name in ("rfft2", "irfft2", "fft2", "ifft2")]
-UNAVOIDABLE += [(np.fft, "rfft"), (_covariance, "moment_features")]
+UNAVOIDABLE += [(fft, "rfft"), (np.fft, "rfft"), (_covariance, "moment_features")]
 UNAVOIDABLE += [(_covariance, "cell_moments"), (_windows, "cell_moments")]
 random = np.random.default_rng(0)
 words = []

@@ -19,7 +19,6 @@ from skriesz._spectra.contrast import (
 from skriesz._spectra.coverage import Coverage, Edges, Envelopes, cell_shares
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
-from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.curvelet._alignment import (
@@ -187,7 +186,7 @@ def _pool(
 ) -> np.ndarray:
     """The cells' weights. Also makes up, in place, for the energy that unseen pixels lack."""
     if batch.inside is None:
-        return _even_weights(math.prod(grid))
+        return np.ones((1, math.prod(grid)), np.float32)
     coverage = Coverage(batch, grid)
     assert coverage.inside is not None
     weights = coverage.inside.reshape(len(coverage.inside), -1)
@@ -209,11 +208,6 @@ def _pool(
     shares = shares.reshape(len(shares), -1)
     magnitudes /= np.sqrt(shares)[:, None]
     return weights * shares
-
-
-@memoize
-def _even_weights(n_cells: int) -> np.ndarray:
-    return np.ones((1, n_cells), np.float32)
 
 
 def _envelope(n_wedges: int, is_finest: bool) -> np.ndarray:
