@@ -13,7 +13,7 @@ html_title = "skriesz"
 myst_heading_anchors = 3
 default_role = "code"
 
-_REQUESTS = "set_score_request", "set_partial_fit_request"
+_REQUESTS = "set_fit_request", "set_score_request", "set_partial_fit_request"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {

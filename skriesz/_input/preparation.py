@@ -187,17 +187,8 @@ class Preparation:
         groups: dict[tuple[Any, ...], list[_Waiting]] = {}
         n_waiting = 0
         for cut, spacing, position, area in self._cuts(task, failures):
-            sample, n_pixels = cut.sample, math.prod(cut.shape) * cut.sample.pixels.shape[-1]
-            kind = sample.inside is None, sample.known is None, sample.known is sample.inside
-            key = (
-                spacing,
-                cut[1:],
-                n_pixels,
-                sample.pixels.dtype,
-                kind,
-                cut.shape == sample.shape,
-                area is None,
-            )
+            n_pixels = math.prod(cut.shape) * cut.sample.pixels.shape[-1]
+            key = spacing, cut.kind, area is None
             group = groups.setdefault(key, [])
             group.append(_Waiting(cut, position, area))
             n_waiting += n_pixels

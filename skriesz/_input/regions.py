@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,14 @@ class Cut(NamedTuple):
     sample: Sample
     shape: tuple[int, ...]
     n_octaves: int | None = None
+
+    @property
+    def kind(self) -> Hashable:
+        """Equal for the cuts that can be stacked."""
+        sample = self.sample
+        masks = sample.inside is None, sample.known is None, sample.known is sample.inside
+        grid = self.shape, self.shape == sample.shape, self.n_octaves
+        return grid, masks, sample.pixels.shape[-1], sample.pixels.dtype
 
 
 def cut_region(

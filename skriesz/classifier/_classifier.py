@@ -39,18 +39,15 @@ from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import (
-    HeldOut,
     choose_views,
     class_scores,
     distinct_images,
-    fit_clone,
+    train,
     weight_parameter,
 )
 from skriesz.riesz._covariance import RieszCovariance
 
 _AUTO_ZOOM = 2.0
-# Where zoom does no harm, the two log losses are within a tenth of each other.
-_CLEARLY_LESS = 0.85
 _SHARED_PARAMETERS = [
     "color",
     "channel_axis",
@@ -223,28 +220,17 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ) -> None:
         """Train on the images and their views, and choose the zoom and the temperature."""
         distinct, weights = distinct_images(originals, codes, weights)
-        codes, n_images = codes[distinct], len(distinct)
+        codes = codes[distinct]
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
         patterns = [replace(view, patches=self.patches_) for view in training_views(max_zoom)]
         sources, kinds = choose_views(codes, len(patterns))
         views = [patterns[kind] for kind in kinds]
         altered = self._joined(viewed(self.features_, images, distinct[sources], views))
         table = np.vstack([originals[distinct], altered], dtype=np.float32)
-        rows = [View()] * n_images + views
-        is_crop = np.array([view.corner is not None for view in rows])
-        is_rescaled = np.array([view.rescales for view in rows])
-
-        held_out = HeldOut(codes, weights, np.r_[:n_images, sources], is_crop)
-        used = np.ones(len(table), bool)
-        temperature, loss = held_out.calibrate(held_out.scores(classifier, table, used))
-        if self.max_zoom == "auto":
-            unzoomed = held_out.calibrate(held_out.scores(classifier, table, ~is_rescaled))
-            if unzoomed[1] < _CLEARLY_LESS * loss:
-                max_zoom, used, temperature = 1, ~is_rescaled, unzoomed[0]
-        self.classifier_ = fit_clone(
-            classifier, table[used], held_out.codes[used], held_out.weights[used]
+        self.classifier_, self.temperature_, has_zoom = train(
+            classifier, table, codes, weights, sources, views, may_drop_zoom=is_auto(self.max_zoom)
         )
-        self.max_zoom_, self.temperature_ = float(max_zoom), temperature
+        self.max_zoom_ = float(max_zoom if has_zoom else 1)
 
     def decision_function(self, X: ImagesLike) -> np.ndarray:
         """Return the classifier's scores.

@@ -12,11 +12,14 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from skriesz._input.views import View
 from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES
 
 _N_FOLDS = 3
 # Further folds would hardly move the temperature.
 _ENOUGH_SCORED = 100
+# Where zoom does no harm, the two log losses are within a tenth of each other.
+_CLEARLY_LESS = 0.85
 
 
 def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
@@ -82,6 +85,34 @@ def _ranks_in_class(codes: np.ndarray) -> np.ndarray:
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     return ranks
+
+
+def train(
+    classifier: Any,
+    table: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    sources: np.ndarray,
+    views: list[View],
+    *,
+    may_drop_zoom: bool,
+) -> tuple[Any, float, bool]:
+    """A fitted classifier, its temperature, and whether it learned from the rescaled views.
+
+    `table` has a row for each image, and then one for each view of the images `sources`.
+    """
+    rows = [View()] * len(codes) + views
+    is_crop = np.array([view.corner is not None for view in rows])
+    held_out = HeldOut(codes, weights, np.r_[: len(codes), sources], is_crop)
+    used, has_zoom = np.ones(len(table), bool), True
+    temperature, loss = held_out.calibrate(held_out.scores(classifier, table, used))
+    if may_drop_zoom:
+        is_unscaled = np.array([not view.rescales for view in rows])
+        unzoomed = held_out.calibrate(held_out.scores(classifier, table, is_unscaled))
+        if unzoomed[1] < _CLEARLY_LESS * loss:
+            used, has_zoom, temperature = is_unscaled, False, unzoomed[0]
+    fitted = fit_clone(classifier, table[used], held_out.codes[used], held_out.weights[used])
+    return fitted, temperature, has_zoom
 
 
 class HeldOut:
