@@ -161,6 +161,11 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             count = next(filter(None, counts), [3])[0]
             self.n_channels_ = 3 if count == 1 and self.channel_axis is None else count
 
+    def _channel_names(self) -> list[str]:
+        if self.n_channels_ == 3 and self.channel_axis is None:
+            return ["red", "green", "blue"]
+        return [f"channel{k}" for k in range(self.n_channels_ or 0)]
+
     def _fit_scales(self, entries: Entries) -> None:
         if not is_auto(self.n_scales):
             self.n_scales_ = int(self.n_scales)

@@ -11,8 +11,6 @@ from skriesz._base.measuring import Measuring
 from skriesz._input.scans import ImagesLike, Scan
 from skriesz._utils.fitted import restored_on_failure
 
-_COLOURS = ("red", "green", "blue")
-
 
 class ImageTransformer(Measuring):
     """From images to a table of features.
@@ -90,10 +88,8 @@ class ImageTransformer(Measuring):
                     f"({self.n_features_in_}), got {count}"
                 )
         names = self._feature_names()
-        if self.n_channels_ is not None:
-            is_colour = self.n_channels_ == 3 and self.channel_axis is None
-            channels = _COLOURS if is_colour else [f"channel{k}" for k in range(self.n_channels_)]
-            names = [f"{channel}_{name}" for channel in channels for name in names]
+        if self.color == "channels":
+            names = [f"{channel}_{name}" for channel in self._channel_names() for name in names]
         return np.array(names, dtype=object)
 
     def get_feature_wavelengths(self) -> np.ndarray:
@@ -106,7 +102,8 @@ class ImageTransformer(Measuring):
             `get_feature_names_out`. A feature of two scales has the longer wavelength.
         """
         self._check_fitted()
-        return np.tile(self._feature_wavelengths(), self.n_channels_ or 1) * (self.resolution_ or 1)
+        n_copies = len(self._channel_names()) if self.color == "channels" else 1
+        return np.tile(self._feature_wavelengths(), n_copies) * (self.resolution_ or 1)
 
 
 def _with_row_names(table: Any, X: Any) -> Any:
