@@ -2,15 +2,18 @@
 
 That folder holds Outex_TC_00010/ (Ojala et al., University of Oulu), KTH_TIPS/ (Fritz,
 Hayman, Caputo and Eklundh, KTH) and Brodatz/ (D1.gif to D112.gif, 640×640, from Brodatz's
-album *Textures*). None of them may be redistributed.
+album *Textures*). None of them may be redistributed. Kather/ (Kather et al., 2016) and EuroSAT/
+(Helber et al., 2019) have a folder of colour tiles for each class.
 """
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import Bunch
 
 from skriesz._io import FilePath, read_image
@@ -171,3 +174,17 @@ def random_splits(target: np.ndarray, n_per_class: int, n_splits: int, seed: int
         train = np.concatenate([random.permutation(rows)[:n_per_class] for rows in members])
         splits.append((train, np.setdiff1d(np.arange(len(target)), train)))
     return splits
+
+
+def colour_tiles(name: str, folder: FilePath | None = None) -> Bunch:
+    """Kather or EuroSAT, with `images` as one array. Kather's `slide` runs from 1 to 10."""
+    data = load_image_folder(_collection(folder, name))
+    if name == "Kather":
+        data.slide = np.array([int(re.search(r"HE-(\d+)", str(p))[1]) for p in data.images])
+    data.images = np.array([read_image(path).pixels for path in data.images])
+    return data
+
+
+def halves(target: np.ndarray, seed: int = 0) -> list:
+    """Two stratified folds, as pairs of training and test indices."""
+    return list(StratifiedKFold(2, shuffle=True, random_state=seed).split(target, target))

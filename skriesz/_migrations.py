@@ -6,6 +6,8 @@ Every value here is a literal: it is what that release did, whatever the default
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from skriesz._utils.fitted import parameter_record
 
 State = dict[str, Any]
@@ -69,6 +71,10 @@ _SETTINGS_1: dict[str, State] = {
     },
     "KDEFeatures": {"density_floor": 1e-5, "fine_bins": 5},
 }
+_NEW_IN_THE_CLASSIFIER = (
+    *("patches_", "wider_", "feature_means_", "cleaning_", "grey_", "blank_"),
+    *("ridge_", "familiarities_", "projected_", "positions_"),
+)
 
 
 def _from_format_1(kinds: set[str], state: State) -> None:
@@ -80,10 +86,17 @@ def _from_format_1(kinds: set[str], state: State) -> None:
     if "ImageTransformer" in kinds:
         state["on_error"] = "raise"
     if "TextureClassifier" in kinds and "classifier_" in state:
-        state["patches_"] = state["wider_"] = state["feature_means_"] = None
+        state |= dict.fromkeys(_NEW_IN_THE_CLASSIFIER)
+        state |= {"color_": "luminance", "scored_classes_": np.arange(len(state["classes_"]))}
+    if "KernelRidgeClassifier" in kinds:
+        state["whitening"] = None
+        state |= {"landmark_classes_": None, "spreads_": None} if "coef_" in state else {}
+    if "TextureRetriever" in kinds and "index_" in state:
+        state["cleaning_"] = None
     if "ImageTransformer" in kinds and "resolution_" in state:
         state["n_scales_"] = int(state["_parameters_at_fit"]["n_scales"])
         state["n_channels_"] = 3 if state["_parameters_at_fit"]["color"] == "channels" else None
+        state |= {"intensities_": None} if "RieszCovariance" in kinds else {}
         state["settings_"] = {}
         for kind, settings in _SETTINGS_1.items():
             state["settings_"] |= settings if kind in kinds else {}

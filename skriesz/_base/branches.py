@@ -55,11 +55,17 @@ class Branches:
         self._kind, self._transform = kind, transform
         self.steps: list[Any] = []
         self.tables: list[np.ndarray] = []
-        self._rest = self._cut(thawed(features), X)
+        features, self._rest = thawed(features), None
+        if isinstance(features, kind):  # A lone transformer needs no composite around it.
+            output = transform(features, X)
+            self.steps.append(features)
+            self.tables.append(output if isinstance(output, np.ndarray) else as_table(output))
+        else:
+            self._rest = self._cut(features, X)
 
     def join(self, tables: Sequence[np.ndarray]) -> np.ndarray:
         """The composite's features, if its branches gave these tables."""
-        return as_table(self._rest.transform(list(tables)))
+        return tables[0] if self._rest is None else as_table(self._rest.transform(list(tables)))
 
     def _cut(self, step: Any, X: Any) -> BaseEstimator:
         if isinstance(step, self._kind) or not holds(step, self._kind):

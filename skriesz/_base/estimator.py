@@ -6,18 +6,27 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from skriesz._utils.types import Color, Spacing, SpatialDims
+from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz.storage import Storable
 
-_INPUT_PARAMETERS = """\
+_COLOR = """\
 color : {"luminance", "channels"}, default="luminance"
     Whether colour becomes luminance, or each channel gets its own features.
+"""
+
+_JOINT_COLOR = """\
+color : {"auto", "joint", "luminance", "channels"}, default="%s"
+    Whether the channels are described together, become luminance, or each get their own
+    features. "auto" is "joint" if the training samples have colour or `keep_contrast` is set.
+"""
+
+_INPUT_PARAMETERS = """\
 channel_axis : int, optional
     The axis of each array that holds its channels: any number, and none of them alpha. By
     default a last axis of 3 is colour. Most files say where their channels are.
 keep_contrast : bool, default=False
     By default each image is standardised, so that gain and offset do not matter. True
-    keeps the gain, for calibrated images such as CT.
+    keeps the gain, for calibrated images such as CT; joint channels then keep their means too.
 use_surroundings : bool, default=False
     Whether the filters see the masked pixels around a region of interest, as in
     radiomics. By default masked pixels have no effect.
@@ -44,7 +53,7 @@ _FITTED_ATTRIBUTES = """\
 n_scales_ : int
     The number of scales in use.
 n_channels_ : int or None
-    The number of channels that have features of their own; None for luminance.
+    The number of channels that the features describe; None for luminance.
 spacing_ : tuple of float or None
     The spacing of samples that carry none.
 resolution_ : float or None
@@ -60,10 +69,13 @@ class ImageEstimator(Storable, BaseEstimator):
     attributes that every transformer has.
     """
 
+    # Whether `color` may be "joint" or "auto".
+    _joins_channels = False
+
     def __init__(
         self,
         *,
-        color: Color,
+        color: JointColor,
         channel_axis: int | None,
         keep_contrast: bool,
         use_surroundings: bool,
@@ -88,7 +100,10 @@ class ImageEstimator(Storable, BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__doc__:
-            text = inspect.cleandoc(cls.__doc__).replace("{input_parameters}", _INPUT_PARAMETERS)
+            default = inspect.signature(cls).parameters.get("color")
+            color = _JOINT_COLOR % default.default if cls._joins_channels and default else _COLOR
+            text = inspect.cleandoc(cls.__doc__)
+            text = text.replace("{input_parameters}", color + _INPUT_PARAMETERS)
             text = text.replace("{on_error}", _ON_ERROR)
             cls.__doc__ = text.replace("{fitted_attributes}", _FITTED_ATTRIBUTES)
 

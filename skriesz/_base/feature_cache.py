@@ -91,9 +91,8 @@ def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch)
     # With `n_scales`, the octaves that a region holds only say how many of its scales there are.
     held = batch.n_octaves if n_scales is None else batch.n_octaves is None
     grid = batch.pixels.shape[1:], batch.spacing, held
-    arrays = batch.pixels, batch.inside, batch.seen, batch.halves
     keys = [
-        (owner, grid, *(None if array is None else _digest(array[image]) for array in arrays))
+        (owner, grid, *(None if array is None else _digest(array[image]) for array in batch.arrays))
         for image in range(len(batch.pixels))
     ]
     n_scales = n_scales and batch.held(n_scales)

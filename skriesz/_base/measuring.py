@@ -80,7 +80,13 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
         if not is_auto(self.n_scales):
             check_integer('n_scales, unless "auto",', self.n_scales, 1, MAX_SCALES)
         check_option("on_error", self.on_error, ("raise", "nan"))
-        check_option("color", self.color, ("luminance", "channels"))
+        if self.color in ("joint", "auto") and not self._joins_channels:
+            raise ValueError(
+                f"{type(self).__name__} cannot describe channels together. Set its color to "
+                '"channels" or "luminance", or use RieszCovariance.'
+            )
+        joint = ("auto", "joint") if self._joins_channels else ()
+        check_option("color", self.color, (*joint, "luminance", "channels"))
         check_option("keep_contrast", self.keep_contrast, (False, True))
         check_option("use_surroundings", self.use_surroundings, (False, True))
         check_option("spatial_dims", self.spatial_dims, (2, 3))
@@ -127,8 +133,10 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
         self._fit(entries, y)
         return entries
 
-    def _survey(self, look: Callable[..., survey.Found], entries: Entries) -> list[survey.Found]:
-        return survey.survey(look, entries, self.n_jobs, self.on_error == "nan")
+    def _survey(
+        self, look: Callable[..., survey.Found], entries: Entries, only: range | None = None
+    ) -> list[survey.Found]:
+        return survey.survey(look, entries, self.n_jobs, self.on_error == "nan", only)
 
     def _fit_units(self, entries: Entries) -> None:
         """Choose the resolution, and the spacing of samples that carry none."""
@@ -153,13 +161,22 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             )
 
     def _fit_channels(self, entries: Entries) -> None:
-        """Count the channels that are kept apart. Grey stands for equal red, green and blue."""
+        """Count the channels that are kept. Grey stands for equal red, green and blue."""
         self.n_channels_ = None
-        if self.color != "luminance":
-            look = partial(survey.channels_of, self.reading())
-            counts = (self._survey(look, entries[i : i + 1]) for i in range(len(entries)))
-            count = next(filter(None, counts), [3])[0]
-            self.n_channels_ = 3 if count == 1 and self.channel_axis is None else count
+        if self.color == "luminance":
+            return
+        look = partial(survey.channels_of, self.reading())
+        count, has_colour = survey.first_in_colour(
+            partial(self._survey, look, entries), len(entries)
+        )
+        is_measured = self.keep_contrast and self.color != "channels"
+        if has_colour or is_measured or self.color != "auto":
+            is_grey = count == 1 and self.channel_axis is None and not is_measured
+            self.n_channels_ = 3 if is_grey else count
+
+    @property
+    def _is_joint(self) -> bool:
+        return self.n_channels_ is not None and self.color != "channels"
 
     def _channel_names(self) -> list[str]:
         if self.n_channels_ == 3 and self.channel_axis is None:
@@ -205,6 +222,7 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             resolution=self.resolution_,
             refuses_any_spacing=self.settings_["refuses_any_spacing"],
             n_channels=self.n_channels_,
+            is_joint=self._is_joint,
             keep_contrast=self.keep_contrast,
             regions=regions,
             n_octaves=self.n_scales_ - self._extra_scales,

@@ -36,6 +36,10 @@ def image_steps(features: Any) -> list[ImageEstimator]:
     return [step for step, _ in _walk(features)]
 
 
+def unfrozen_steps(features: Any) -> list[ImageEstimator]:
+    return [step for step, is_frozen in _walk(features) if not is_frozen]
+
+
 def _walk(features: Any, is_frozen: bool = False) -> Iterator[tuple[ImageEstimator, bool]]:
     if isinstance(features, ImageEstimator):
         yield features, is_frozen

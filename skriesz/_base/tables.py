@@ -94,7 +94,7 @@ def _run_task(job: Job, task: Task) -> tuple[np.ndarray, Notes]:
 def _joined(pieces: list[tuple[Rows, np.ndarray]], n_rows: int, job: Job) -> np.ndarray:
     """The batches' values in their rows, with those of slices or patches averaged."""
     if not pieces:
-        return np.empty((n_rows, (job.preparation.n_channels or 1) * len(job.wavelengths())))
+        return np.empty((n_rows, job.preparation.n_described * len(job.wavelengths())))
     rows, values = pieces[0]
     if len(pieces) == 1 and rows.positions == range(n_rows):
         return values
@@ -114,7 +114,7 @@ def _joined(pieces: list[tuple[Rows, np.ndarray]], n_rows: int, job: Job) -> np.
 
 def _values(job: Job, batch: Batch) -> np.ndarray:
     """Shape (n_images, n_values)."""
-    leading = batch.pixels.shape[:2]
+    leading = len(batch.pixels), batch.n_described
     if batch.n_octaves != 0:
         found = [job.function(part) for part in job.preparation.split(batch)]
         values = found[0] if len(found) == 1 else np.concatenate(found, axis=1)

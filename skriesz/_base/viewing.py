@@ -12,7 +12,7 @@ from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.entries import Entries, any_has_region, as_entries
 from skriesz._input.samples import is_lazy
-from skriesz._input.views import View
+from skriesz._input.views import View, ViewStack
 
 
 def viewed(features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence[View]) -> Branches:
@@ -51,9 +51,15 @@ def first_input(features: BaseEstimator, X: Any) -> tuple[ImageTransformer, Entr
 
 
 def _lenient(step: Any, images: Any, view: View) -> Any:
-    if isinstance(step, ImageTransformer) and (view.patches or any_has_region(images)):
-        return _viewed(step, images, np.arange(len(images)), [view] * len(images))
-    return step.transform(images)
+    if not isinstance(step, ImageTransformer):
+        return step.transform(images)
+    if not (view.cleaning or view.patches or any_has_region(images)):
+        return step.transform(images)
+    entries = as_entries(step, images, reset=False)
+    if isinstance(entries, np.ndarray) and not (view.patches or np.ma.isMaskedArray(entries)):
+        return step.transform(ViewStack(entries, view))
+    views: list[Any] = [view.of(entry) for entry in entries]
+    return step.transform(views)
 
 
 def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._input.channels import luminance
+from skriesz._input.colours import luminance, opponents
 from skriesz._input.regions import Cut
 from skriesz._input.samples import Sizes
 from skriesz._kernels.grids import standardise
@@ -39,6 +39,9 @@ class Batch:
     halves : int array of shape (n_images, n_axes), or None
         Only for padded regions: 1 where a region lies half a pixel past the grid's middle.
     keeps_contrast : bool
+    units : array of shape (n_images, n_channels, 2), or None
+        Only if the channels are described together, as luminance and opponents: the value that
+        each one's 0 stands for, and the step that its 1 does.
     """
 
     pixels: np.ndarray
@@ -48,6 +51,7 @@ class Batch:
     n_octaves: int | None = None
     halves: np.ndarray | None = None
     keeps_contrast: bool = False
+    units: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -63,6 +67,16 @@ class Batch:
         """Every channel of every image in one stack, for filters, which treat all alike."""
         return self.pixels.reshape(-1, *self.shape)
 
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """All that has an entry for each image, or is None."""
+        return self.pixels, self.inside, self.seen, self.halves, self.units
+
+    @property
+    def n_described(self) -> int:
+        """How many channels have features of their own."""
+        return self.pixels.shape[1] if self.units is None else 1
+
     def by_channel(self, values: np.ndarray) -> np.ndarray:
         """From values for each of `planes` to the shape (n_images, n_channels, ...)."""
         return values.reshape(*self.pixels.shape[:2], *values.shape[1:])
@@ -77,12 +91,10 @@ class Batch:
         return n_octaves if self.n_octaves is None else min(n_octaves, self.n_octaves)
 
     def select(self, images: Sequence[int] | np.ndarray) -> "Batch":
-        inside, seen, halves = (
-            None if array is None else array[images]
-            for array in (self.inside, self.seen, self.halves)
-        )
+        parts: list[Any] = [None if array is None else array[images] for array in self.arrays]
+        pixels, inside, seen, halves, units = parts
         seen = inside if self.seen is self.inside else seen
-        return replace(self, pixels=self.pixels[images], inside=inside, seen=seen, halves=halves)
+        return replace(self, pixels=pixels, inside=inside, seen=seen, halves=halves, units=units)
 
 
 def stacked(cuts: Sequence[Cut], spacing: Sizes) -> Batch:
@@ -106,22 +118,22 @@ def stacked(cuts: Sequence[Cut], spacing: Sizes) -> Batch:
 
 
 def standardised(
-    raw: Batch, n_channels: int | None, keep_contrast: bool
+    raw: Batch, n_channels: int | None, keep_contrast: bool, is_joint: bool = False
 ) -> tuple[Batch, dict[int, str]]:
-    """A batch from `stacked` pixels: their luminance, or `n_channels` that are kept apart.
+    """A batch from `stacked` pixels: their luminance, or `n_channels`, apart or joint.
 
     Also returns what is wrong with any of the images, by position.
     """
-    planes = _planes(raw.pixels, n_channels)
+    planes = _planes(raw.pixels, n_channels, is_joint)
     n_images = len(raw.pixels)
     pixels = buffers.empty(planes.shape, np.float32)
     flat = pixels.reshape(len(planes), -1)
     inside, seen = (
         None if mask is None else mask.reshape(n_images, -1) for mask in (raw.inside, raw.seen)
     )
-    is_faulty = standardise(planes.reshape(flat.shape), inside, seen, keep_contrast, flat)
+    units = standardise(planes.reshape(flat.shape), inside, seen, keep_contrast, flat)
     per_image = len(planes) // n_images
-    faults = {int(plane) // per_image: _NOT_FINITE for plane in is_faulty.nonzero()[0]}
+    faults = {int(plane) // per_image: _NOT_FINITE for plane in (units[:, 1] < 0).nonzero()[0]}
     if keep_contrast and planes.dtype.kind == "f":
         for plane, peak in enumerate(np.abs(flat).max(axis=1)):
             # Single precision could not hold the products of such values.
@@ -131,19 +143,21 @@ def standardised(
                     "supports. Change its units, or mask its no-data values."
                 )
     pixels = pixels.reshape(n_images, per_image, *planes.shape[1:])
-    return Batch(
-        pixels, raw.spacing, raw.inside, raw.seen, raw.n_octaves, raw.halves, keep_contrast
-    ), faults
+    batch = Batch(pixels, raw.spacing, raw.inside, raw.seen, raw.n_octaves, raw.halves)
+    batch.keeps_contrast = keep_contrast
+    batch.units = units.reshape(n_images, per_image, 2) if is_joint else None
+    return batch, faults
 
 
-def _planes(stack: np.ndarray, n_channels: int | None) -> np.ndarray:
+def _planes(stack: np.ndarray, n_channels: int | None, is_joint: bool) -> np.ndarray:
     """Each image's luminance or channels, contiguous and in a type that the kernel takes."""
     grid = stack.shape[1:-1]
     if n_channels is None:
         planes = luminance(stack)
     else:
         channels = np.broadcast_to(stack, (len(stack), *grid, n_channels))
-        planes = np.moveaxis(channels, -1, 1).reshape(-1, *grid)
+        planes = opponents(channels) if is_joint else np.moveaxis(channels, -1, 1)
+        planes = planes.reshape(-1, *grid)
     dtype = planes.dtype.newbyteorder("=")
     if dtype not in _NATIVE_TYPES:
         dtype = np.dtype("f4" if dtype.itemsize <= 2 else "f8")

@@ -134,22 +134,3 @@ def _is_plainly_alpha(values: np.ndarray) -> bool:
         return True
     opaque = (np.iinfo(values.dtype).max,) if values.dtype.kind == "u" else (1, 255)
     return highest in opaque and bool(((values == 0) | (values == highest)).all())
-
-
-def luminance(channels: np.ndarray) -> np.ndarray:
-    """ITU-R 601 luminance of a last axis of three channels, or the mean of any other number.
-
-    It is exact for a grey image.
-    """
-    if channels.shape[-1] == 1:
-        return channels[..., 0]
-    dtype: Any = np.float32 if channels.dtype.itemsize == 1 else np.float64
-    with np.errstate(invalid="ignore"):  # Infinities are reported, or masked, later.
-        if channels.shape[-1] != 3:
-            return channels.mean(axis=-1, dtype=np.float64)
-        red, green, blue = (channels[..., channel].astype(dtype) for channel in range(3))
-        red -= green
-        blue -= green
-        green += 0.299 * red
-        green += 0.114 * blue
-    return green

@@ -14,14 +14,16 @@ from sklearn.utils.validation import validate_data
 
 from skriesz._input.samples import has_region, is_lazy
 from skriesz._input.scans import PATH_TYPES, Scan
-from skriesz._input.views import View
+from skriesz._input.views import View, ViewStack
 
-Entries = np.ndarray | list[Any]
+Entries = np.ndarray | ViewStack | list[Any]
 """X as a stack of images, or as a list of anything that a sample may be."""
 
 
 def as_entries(estimator: BaseEstimator, X: Any, *, reset: bool) -> Entries:
     """Check the outer form of X, by the estimator's `image_shape` and `spatial_dims`."""
+    if isinstance(X, ViewStack):
+        return X
     spatial_dims, image_shape = estimator.spatial_dims, estimator.image_shape
     if isinstance(X, (*PATH_TYPES, Image.Image, Scan)):
         is_folder = isinstance(X, PATH_TYPES) and os.path.isdir(X)

@@ -1,7 +1,7 @@
 """From a task's entries to batches, by an estimator's input parameters."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from skriesz._input.batches import Batch, not_finite, stacked, standardised
 from skriesz._input.channels import channels_last, check_type
+from skriesz._input.cleaning import look_at_stack
 from skriesz._input.regions import Cut, Regions, cut_region, surroundings
 from skriesz._input.samples import (
     Reading,
@@ -20,7 +21,7 @@ from skriesz._input.samples import (
     sample_name,
 )
 from skriesz._input.tasks import Task
-from skriesz._input.views import View, source_of
+from skriesz._input.views import View, ViewStack, source_of
 from skriesz._io import Picture
 from skriesz._utils.cells import bounding_box
 from skriesz._utils.limits import MAX_ZOOM, check_size
@@ -64,7 +65,9 @@ class Preparation:
     resolution: float | None = None
     refuses_any_spacing: bool = True
     n_channels: int | None = None
-    """How many channels are kept apart; None for luminance."""
+    """How many channels are kept; None for luminance."""
+    is_joint: bool = False
+    """Whether those are described together."""
     keep_contrast: bool = False
     regions: Regions = field(default_factory=Regions)
     n_octaves: int = 1
@@ -75,6 +78,11 @@ class Preparation:
     """Whether a region must hold a scale even if the filters see its surroundings."""
     batch_pixels: int = _BATCH_PIXELS
 
+    @property
+    def n_described(self) -> int:
+        """How many channels have features of their own."""
+        return 1 if self.is_joint else self.n_channels or 1
+
     def batches(
         self, task: Task, failures: dict[int, Exception] | None = None
     ) -> Iterator[tuple[Batch, Rows]]:
@@ -82,9 +90,8 @@ class Preparation:
 
         A faulty entry raises, unless there are `failures` to note it in by its position.
         """
-        groups = self._plain_stack(task) or self._grouped(task, failures)
-        for raw, rows in groups:
-            batch, faults = standardised(raw, self.n_channels, self.keep_contrast)
+        for raw, rows in self._stacks(task, failures):
+            batch, faults = self._standardised(raw)
             for image, fault in sorted(faults.items()):
                 position = rows.positions[image]
                 name = sample_name(source_of(task.entries[position]), task.start + position)
@@ -101,7 +108,7 @@ class Preparation:
 
     def split(self, batch: Batch) -> list[Batch]:
         """A large batch's channels one at a time, so that they take the memory of one."""
-        if batch.pixels.size <= self.batch_pixels or batch.pixels.shape[1] == 1:
+        if batch.pixels.size <= self.batch_pixels or batch.n_described == 1:
             return [batch]
         channels = np.split(batch.pixels, batch.pixels.shape[1], axis=1)
         return [replace(batch, pixels=channel) for channel in channels]
@@ -115,14 +122,14 @@ class Preparation:
         elif inside is not None:
             known = surroundings(sample, self.regions) if self.margin else inside
         cut = Cut(sample._replace(inside=inside, known=known), sample.shape)
-        batch, faults = standardised(stacked([cut], spacing), self.n_channels, self.keep_contrast)
+        batch, faults = self._standardised(stacked([cut], spacing))
         if faults:
             raise ValueError(f"{sample.name} {faults[0]}")
         return batch
 
     def whole_image(self, image: Any) -> Batch:
         """One image's luminance, uncut."""
-        return replace(self, n_channels=None).uncut(load_image(image, self.reading))
+        return replace(self, n_channels=None, is_joint=False).uncut(load_image(image, self.reading))
 
     def relative_spacing(self, spacing: Sizes | None, name: str) -> Sizes:
         """A sample's pixel size in units of the resolution."""
@@ -145,48 +152,65 @@ class Preparation:
 
     def checked_spacing(self, sample: Sample) -> Sizes:
         """The spacing that the filters are to assume, once the sample's channels are checked."""
-        self._check_channels(sample.pixels.shape[-1], sample.name)
+        self.check_channels(sample.pixels.shape[-1], sample.name)
         spacing = self.relative_spacing(sample.spacing, sample.name)
         if sample.zoom is None:
             return spacing
         return tuple(size * zoom for size, zoom in zip(spacing, sample.zoom, strict=True))
 
-    def _check_channels(self, count: int, name: str) -> None:
+    def _standardised(self, raw: Batch) -> tuple[Batch, dict[int, str]]:
+        return standardised(raw, self.n_channels, self.keep_contrast, self.is_joint)
+
+    def check_channels(self, count: int, name: str) -> None:
         if self.n_channels is not None and count not in (1, self.n_channels):
             raise ValueError(
                 f"{name} has {count} channels, but this estimator's features are for "
-                f"{self.n_channels}, as its first training sample had. Give all samples the same."
+                f"{self.n_channels}, as in training. Give all samples the same."
             )
 
     def _batch_size(self, n_pixels: int) -> int:
         return min(max(self.batch_pixels // max(n_pixels, 1), 1), _BATCH_IMAGES)
 
-    def _plain_stack(self, task: Task) -> Iterator[tuple[Batch, Rows]] | None:
-        """Batches straight from an array, unless its images must be looked at one by one."""
-        stack, name = task.entries, f"Sample {task.start}"
+    def _stacks(
+        self, task: Task, failures: dict[int, Exception] | None
+    ) -> Iterator[tuple[Batch, Rows]]:
+        """Stacks straight from an array, but for the images that must be looked at one by one."""
+        stack, positions = self._plain_stack(task), range(len(task.entries))
+        if stack is None:
+            yield from self._grouped(task, positions, failures)
+            return
+        spacing = self.relative_spacing(self.reading.spacing, "X")
+        cleaning = task.entries.view.cleaning if isinstance(task.entries, ViewStack) else None
+        step, suspects = self._batch_size(stack[0].size), []
+        for first in positions[::step]:
+            part, rows = stack[first : first + step], Rows(positions[first : first + step])
+            if cleaning and (is_suspect := look_at_stack(part, cleaning).is_suspect).any():
+                suspects += (first + np.flatnonzero(is_suspect)).tolist()
+                part, rows = part[~is_suspect], Rows((first + np.flatnonzero(~is_suspect)).tolist())
+            if len(part):
+                yield Batch(part, spacing), rows
+        yield from self._grouped(task, suspects, failures)
+
+    def _plain_stack(self, task: Task) -> np.ndarray | None:
+        """The entries with channels last, if they are an array with no mask and no alpha."""
+        stack = task.entries.stack if isinstance(task.entries, ViewStack) else task.entries
         if not isinstance(stack, np.ndarray) or np.ma.is_masked(stack):
             return None
-        stack, (n_axes, axis) = np.asarray(stack), self.reading[:2]
+        stack, name, (n_axes, axis) = np.asarray(stack), f"Sample {task.start}", self.reading[:2]
         check_type(stack, name)
         first, alpha = channels_last(Picture(stack[0], None), name, n_axes, axis)
         if alpha != "no":
             return None
-        self._check_channels(first.shape[-1], name)
+        self.check_channels(first.shape[-1], name)
         stack = stack if axis is None else np.moveaxis(stack, 1 + axis % (n_axes + 1), -1)
-        stack = stack[..., None] if stack.ndim == 1 + n_axes else stack
-        spacing = self.relative_spacing(self.reading.spacing, "X")
-        step, positions = self._batch_size(stack[0].size), range(len(stack))
-        return (
-            (Batch(stack[first : first + step], spacing), Rows(positions[first : first + step]))
-            for first in positions[::step]
-        )
+        return stack[..., None] if stack.ndim == 1 + n_axes else stack
 
     def _grouped(
-        self, task: Task, failures: dict[int, Exception] | None
+        self, task: Task, positions: Sequence[int], failures: dict[int, Exception] | None
     ) -> Iterator[tuple[Batch, Rows]]:
         groups: dict[tuple[Any, ...], list[_Waiting]] = {}
         n_waiting = 0
-        for cut, spacing, position, area in self._cuts(task, failures):
+        for cut, spacing, position, area in self._cuts(task, positions, failures):
             n_pixels = math.prod(cut.shape) * cut.sample.pixels.shape[-1]
             key = spacing, cut.kind, area is None
             group = groups.setdefault(key, [])
@@ -201,11 +225,12 @@ class Preparation:
         yield from (_batch_of(group, key[0]) for key, group in groups.items())
 
     def _cuts(
-        self, task: Task, failures: dict[int, Exception] | None
+        self, task: Task, positions: Sequence[int], failures: dict[int, Exception] | None
     ) -> Iterator[tuple[Cut, Sizes, int, int | None]]:
         """Each entry's one cut, or those of its slices or patches with their areas."""
         source, loaded = None, None
-        for position, entry in enumerate(task.entries):
+        for position in positions:
+            entry = task.entries[position]
             view = entry if isinstance(entry, View) else None
             try:
                 # Consecutive views of one source read it once.
@@ -221,7 +246,11 @@ class Preparation:
                 margin = 0 if view and view.patches else self.margin
                 for part in parts:
                     cut, spacing = self._cut(part, regions, margin)
-                    cut = cut if view is None else cut._replace(sample=view.retouched(cut.sample))
+                    if view is not None:
+                        sample = view.retouched(
+                            cut.sample, keeps_colour=self.is_joint, is_measured=self.keep_contrast
+                        )
+                        cut = cut if sample is cut.sample else cut._replace(sample=sample)
                     yield cut, spacing, position, part.area if is_split else None
             except SAMPLE_ERRORS as error:
                 _fail(error, position, failures)

@@ -68,6 +68,12 @@ class Sample(NamedTuple):
         """The number of pixels in the region."""
         return math.prod(self.shape) if self.inside is None else int(np.count_nonzero(self.inside))
 
+    def some_values(self) -> np.ndarray:
+        """Shape (n_pixels, n_channels): all of the region's, or an even share of a huge one's."""
+        pixels = self.pixels if self.inside is None else self.pixels[self.inside]
+        values = pixels.reshape(-1, pixels.shape[-1])
+        return values[:: 1 + len(values) // 2**20 * 2]
+
     def part(self, box: tuple[slice | int, ...]) -> "Sample":
         inside = None if self.inside is None else self.inside[box]
         known = None if self.known is None else self.known[box]
@@ -140,6 +146,12 @@ def has_region(entry: Any) -> bool:
         return entry.region is not None or has_region(entry.image)
     entry = entry.pixels if isinstance(entry, Picture) else entry
     return np.ma.isMaskedArray(entry) and np.ma.is_masked(entry)
+
+
+def is_given_a_region(entry: Any) -> bool:
+    """Like `has_region`, but a mask that hides nothing counts too."""
+    image = entry.image if isinstance(entry, Scan) else entry
+    return has_region(entry) or np.ma.getmask(image) is not np.ma.nomask
 
 
 def load_sample(

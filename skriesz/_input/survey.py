@@ -2,12 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from skriesz._input.batches import not_finite
 from skriesz._input.entries import Entries
 from skriesz._input.preparation import SAMPLE_ERRORS, Preparation
 from skriesz._input.regions import count_octaves
@@ -33,16 +34,24 @@ Found = TypeVar("Found")
 
 # A scan is odd if its spacing is this many times the typical one, or as many times smaller.
 _ODD_RATIO = 1.5
+_MOST_LOOKED_AT = 32
 
 
 def survey(
-    look: Callable[[Any, int], Found], entries: Entries, n_jobs: int | None, skips_errors: bool
+    look: Callable[[Any, int], Found],
+    entries: Entries,
+    n_jobs: int | None,
+    skips_errors: bool,
+    only: Iterable[int] | None = None,
 ) -> list[Found]:
-    """`look(entry, index)` for each entry, in the workers if it may open files."""
+    """`look(entry, index)` for each entry, or `only` for some; in the workers if it opens files."""
     work = partial(_look_at_task, look, skips_errors)
+    tasks = None if only is None else [Task(entries[i : i + 1], i) for i in only]
     if isinstance(entries, np.ndarray) or not any(map(is_lazy, entries)):
-        return work(Task(entries))
-    results = run_tasks(work, list(as_tasks(entries)), n_jobs, needs_worker=True)
+        results: Iterable[list[Found]] = map(work, [Task(entries)] if tasks is None else tasks)
+    else:
+        tasks = as_tasks(entries) if tasks is None else tasks
+        results = run_tasks(work, tasks, n_jobs, needs_worker=True)
     return [found for part in results for found in part]
 
 
@@ -104,7 +113,7 @@ def octaves_of(preparation: Preparation, entry: Any, index: int) -> tuple[int, i
                 np.multiply(header.shape[: len(spacing)], spacing)
             ), MAX_SCALES
     found = []
-    for part in load_sample(entry, index, reading, lambda _, n_axes: [0] * n_axes).slices():
+    for part in load_sample(entry, index, reading, _no_margins).slices():
         spacing, held = preparation.checked_spacing(part), MAX_SCALES
         if part.inside is not None:
             part = part.part(bounding_box(part.inside, [0] * len(spacing)))
@@ -124,5 +133,39 @@ def supported_octaves(found: list[tuple[int, int]]) -> int:
     return int(min(math.floor(np.median(enough)), held[len(held) // 10] if len(held) else 1))
 
 
-def channels_of(reading: Reading, entry: Any, index: int) -> int:
-    return load_sample(entry, index, reading).pixels.shape[-1]
+def channels_of(reading: Reading, entry: Any, index: int) -> tuple[int, bool]:
+    """A sample's number of channels, and whether they differ."""
+    values = load_sample(entry, index, reading, _no_margins).some_values()
+    return values.shape[1], bool((values != values[:, :1]).any())
+
+
+def first_in_colour(
+    look_at: Callable[[range], list[tuple[int, bool]]], n_samples: int
+) -> tuple[int, bool]:
+    """`channels_of` the first sample in colour, among some that are spread over all; or of any."""
+    found = look_at(range(1))
+    if not (found and found[0][1]):
+        found += look_at(range(n_samples - 1, 0, -n_samples // _MOST_LOOKED_AT))
+    return next((pair for pair in found if pair[1]), max(found, default=(1, False)))
+
+
+def intensities_of(preparation: Preparation, entry: Any, index: int) -> np.ndarray:
+    """The mean and the variance of each of a sample's channels."""
+    sample = load_sample(entry, index, preparation.reading, _no_margins)
+    preparation.check_channels(sample.pixels.shape[-1], sample.name)
+    values = sample.some_values()
+    if not np.isfinite(values).all():
+        raise not_finite(sample.name)
+    return np.array([values.mean(axis=0, dtype=float), values.var(axis=0, dtype=float)])
+
+
+def pooled_intensities(found: list[np.ndarray], n_channels: int) -> np.ndarray:
+    """The mean and the deviation of each channel, over the samples of `intensities_of`."""
+    pairs = [np.broadcast_to(pair, (2, n_channels)) for pair in found or [np.zeros((2, 1))]]
+    means, variances = np.swapaxes(pairs, 0, 1)
+    deviations = np.sqrt(variances.mean(axis=0) + means.var(axis=0))
+    return np.array([means.mean(axis=0), np.where(deviations > 0, deviations, 1)])
+
+
+def _no_margins(_: Sizes | None, n_axes: int) -> list[int]:
+    return [0] * n_axes

@@ -29,8 +29,8 @@ def as_tasks(entries: Entries) -> list[Task]:
     """Cut into runs of about equal work, in a way that does not depend on `n_jobs`."""
     if len(entries) == 1:
         return [Task(entries)]
-    if isinstance(entries, np.ndarray):
-        sizes = np.full(len(entries), max(entries[0].size, 1))
+    if not isinstance(entries, list):
+        sizes = np.full(len(entries), _likely_size(source_of(entries[0])))
     else:
         sizes = np.array([_likely_size(source_of(entry)) for entry in entries])
     ends = np.cumsum(sizes)

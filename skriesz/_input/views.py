@@ -1,16 +1,19 @@
 """Altered views of training images, from which a classifier learns what to ignore."""
 
 import math
-import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from skriesz._input.cleaning import cleaned
 from skriesz._input.patches import round_patches
 from skriesz._input.regions import Regions
-from skriesz._input.samples import Sample
+from skriesz._input.retouching import tinted, with_noise_and_bend
+from skriesz._input.samples import Sample, is_given_a_region
 from skriesz._utils.cells import bounding_box
+from skriesz._utils.settings import Settings
 
 _CROP = 0.62
 _NOISE = 0.5
@@ -40,6 +43,12 @@ class View:
     bend : float
         Curvature of a tone curve, as from another illuminant or camera: positive values spread
         the bright tones, and negative ones the dark.
+    is_blank : bool
+        Whether all pixels are made 0.
+    tint : int
+        Which of many changes of white balance, and with `bend` of stain, it has; 0 for none.
+    cleaning : dict, optional
+        The settings by which a fill and hot pixels are left out, if the source has no region.
     patches : pair of float and int, optional
         Describe the region by round patches of this radius, at most so many.
     is_quiet : bool
@@ -52,6 +61,9 @@ class View:
     corner: tuple[int, ...] | None = None
     noise: float = 0
     bend: float = 0
+    is_blank: bool = False
+    tint: int = 0
+    cleaning: Settings | None = None
     patches: tuple[float, int] | None = None
     is_quiet: bool = True
 
@@ -71,7 +83,9 @@ class View:
         return replace(self, source=source)
 
     def parts(self, samples: list[Sample]) -> list[Sample]:
-        """The loaded `source`, or its slices, as this view's patches, crop and zoom leave it."""
+        """The loaded `source`, or its slices, as cleaning, patches, crop and zoom leave it."""
+        if self.cleaning is not None and not is_given_a_region(self.source):
+            samples = [s if s.inside is not None else cleaned(s, self.cleaning) for s in samples]
         if self.patches is not None:
             samples = round_patches(samples, *self.patches)
         if self.corner is not None:
@@ -82,12 +96,20 @@ class View:
         zoom = tuple(self.zoom * stretch for stretch in stretches)
         return [sample._replace(zoom=zoom) for sample in samples]
 
-    def retouched(self, sample: Sample) -> Sample:
-        """One of those parts, once it is cut out, with this view's noise and tone curve."""
-        if not (self.noise or self.bend):
-            return sample
+    def retouched(self, sample: Sample, *, keeps_colour: bool, is_measured: bool) -> Sample:
+        """One of those parts, once it is cut out, with this view's tint, noise and tone curve.
+
+        Only features that see the channels' means need them kept, and measurements have no tint.
+        """
+        if self.is_blank:
+            return sample._replace(pixels=np.zeros_like(sample.pixels))
         with np.errstate(over="ignore", invalid="ignore"):  # Unseen pixels may hold anything.
-            return sample._replace(pixels=self._new_pixels(sample))
+            if self.tint and keeps_colour and not is_measured:
+                sample = sample._replace(pixels=tinted(sample, self.tint, stains=bool(self.bend)))
+            if self.noise or self.bend:
+                pixels = with_noise_and_bend(sample, self.noise, self.bend, keeps_mean=keeps_colour)
+                sample = sample._replace(pixels=pixels)
+        return sample
 
     def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
         if sample.inside is None:
@@ -105,43 +127,32 @@ class View:
         inside[*box] = sample.inside[*box]
         return sample._replace(inside=inside) if inside.any() else sample
 
-    def _new_pixels(self, sample: Sample) -> np.ndarray:
-        pixels = sample.pixels.astype(np.result_type(sample.pixels.dtype, np.float32), order="C")
-        values = pixels.reshape(-1, pixels.shape[-1])
-        values = values if sample.inside is None else values[sample.inside.ravel()]
-        values = values[:: 1 + len(values) // 2**20 * 2].astype(float)
-        mean = values.mean(axis=0)
-        reach = np.abs(values - mean).max() or 1.0  # Keeps the squares in range.
-        deviation = float(reach * np.std((values - mean) / reach))
-        if not deviation:
-            return pixels
-        pixels -= mean
-        if self.bend:
-            rate = self.bend / deviation
-            # Beyond four deviations the curve is flat, so that no outlier explodes.
-            pixels *= rate
-            np.expm1(np.clip(pixels, -4 * _BEND, 4 * _BEND, out=pixels), out=pixels)
-            pixels /= rate
-        if self.noise:
-            # Seeded by the pattern itself, the noise depends on no other image, gain or offset.
-            seed = zlib.crc32((np.diff(values[:4096, 0]) > 0).tobytes())
-            noise = np.random.default_rng(seed).standard_normal((*sample.shape, 1), np.float32)
-            noise = noise.astype(pixels.dtype, copy=False)
-            noise *= self.noise * deviation
-            pixels += noise
-        return pixels
+
+@dataclass(frozen=True)
+class ViewStack(Sequence):
+    """A stack of images under one view that alters none but by cleaning, so it can stay a stack."""
+
+    stack: np.ndarray
+    view: View
+
+    def __len__(self) -> int:
+        return len(self.stack)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self.stack[index]
+        return ViewStack(found, self.view) if isinstance(index, slice) else self.view.of(found)
 
 
-def training_views(max_zoom: float) -> list[View]:
+def training_views(plain: View, max_zoom: float) -> list[View]:
     """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way."""
-    found = [*(View(corner=corner) for corner in _CORNERS), View(noise=_NOISE)]
-    found += [View(bend=_BEND), View(bend=-_BEND)]
+    changes: list[dict[str, Any]] = [{"corner": corner} for corner in _CORNERS]
+    changes += [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
     octaves = math.log2(max_zoom)
     n_steps = math.ceil(2 * octaves - 1e-9)
     for sign in (1, -1) if n_steps else ():
-        found.append(View(stretch=2 ** (sign * min(_TILT, octaves))))
-        found += [View(zoom=max_zoom ** (sign * k / n_steps)) for k in range(1, n_steps + 1)]
-    return found
+        changes.append({"stretch": 2 ** (sign * min(_TILT, octaves))})
+        changes += [{"zoom": max_zoom ** (sign * k / n_steps)} for k in range(1, n_steps + 1)]
+    return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
 
 
 def source_of(entry: Any) -> Any:

@@ -13,12 +13,13 @@ def standardise(
     keep_contrast: bool,
     out: np.ndarray,
 ) -> np.ndarray:
-    """Fill `out`, in double precision; return which images are not finite, and leave those 0.
+    """Fill `out`, in double precision; return the value and the step that its 0 and 1 stand for.
 
-    Each mask serves an equal number of consecutive images.
+    An image that is not finite is left 0, and its step is negative. Each mask serves an equal
+    number of consecutive images.
     """
     size = images.shape[1]
-    is_faulty = np.zeros(len(images), np.bool_)
+    units = np.zeros((len(images), 2))
     for i in range(len(images)):
         image = images[i]
         m = 0 if inside is None else i * len(inside) // len(images)
@@ -32,7 +33,7 @@ def standardise(
             total += value
             reach += abs(value)
         if not reach < np.inf:  # np.isfinite is optimised away when sums may be reordered.
-            is_faulty[i], out[i] = True, 0
+            units[i, 1], out[i] = -1, 0
             continue
         mean = origin + total / count
         gain = 1.0
@@ -47,7 +48,8 @@ def standardise(
             gain /= np.sqrt(squares / count)
         for p in range(size):
             out[i, p] = (np.float64(image[p]) - mean) * gain if seen is None or seen[m, p] else 0.0
-    return is_faulty
+        units[i, 0], units[i, 1] = mean, 1 / gain if reach > 0 or keep_contrast else 0
+    return units
 
 
 @kernel

@@ -21,9 +21,7 @@ def describe_moments(
     The mean of the first `n_levelling` log energies is taken from all.
     """
     n, n_energies = len(norms), len(own)
-    n_rows = (n + n % 2) * -(-n // WIDTH)
-    power, spare, total = scratch(n_rows), scratch(n_rows), scratch(n_rows)
-    matrix, logarithm = power.reshape(n + n % 2, -1), total.reshape(n + n % 2, -1)
+    room = _room(n)
     gains, means = np.empty(n, np.float32), np.empty(n, np.float32)
     for region in range(len(moments)):
         sums, features = moments[region], out[region]
@@ -46,20 +44,51 @@ def describe_moments(
             gains[c] = 1 / np.sqrt(sums[norms[c], norms[c]] * share + floor)
             means[c] = sums[c, n] * share * gains[c]
             features[n_energies + c] = means[c]
-        for i in range(n):
-            for j in range(i):
-                matrix[i, j] = matrix[j, i]
-            for j in range(np.uintp(i), np.uintp(n)):
-                matrix[i, j] = sums[i, j] * share * gains[i] * gains[j] - means[i] * means[j]
-            matrix[i, i] += ridge
-        offset = _logarithm(power, spare, total, n, ridge)
+        _log_triangle(sums, gains, means, ridge, room, features[n_energies + n :])
 
-        at = n_energies + n
-        for i in range(n):
-            for j in range(np.uintp(i + 1)):
-                features[np.uintp(at) + j] = logarithm[i, j]
-            features[at + i] += offset
-            at += i + 1
+
+@kernel
+def log_covariances(moments: np.ndarray, gains: np.ndarray, ridge: float) -> np.ndarray:
+    """The lower triangle of each region's log covariance, of its channels times its `gains`."""
+    n = gains.shape[1]
+    room, out = _room(n), np.empty((len(moments), n * (n + 1) // 2), np.float32)
+    for region in range(len(moments)):
+        sums = moments[region]
+        means = sums[:n, n] * gains[region] * np.float32(1 / max(sums[n, n], 1e-30))
+        _log_triangle(sums, gains[region], means, ridge, room, out[region])
+    return out
+
+
+@kernel
+def _room(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_rows = (n + n % 2) * -(-n // WIDTH)
+    return scratch(n_rows), scratch(n_rows), scratch(n_rows)
+
+
+@kernel
+def _log_triangle(
+    sums: np.ndarray,
+    gains: np.ndarray,
+    means: np.ndarray,
+    ridge: float,
+    room: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: np.ndarray,
+) -> None:
+    n, (power, spare, total) = len(gains), room
+    matrix, logarithm = power.reshape(n + n % 2, -1), total.reshape(n + n % 2, -1)
+    share = np.float32(1 / max(sums[n, n], 1e-30))
+    for i in range(n):
+        for j in range(i):
+            matrix[i, j] = matrix[j, i]
+        for j in range(np.uintp(i), np.uintp(n)):
+            matrix[i, j] = sums[i, j] * share * gains[i] * gains[j] - means[i] * means[j]
+        matrix[i, i] += ridge
+    offset, at = _logarithm(power, spare, total, n, ridge), 0
+    for i in range(n):
+        for j in range(np.uintp(i + 1)):
+            out[np.uintp(at) + j] = logarithm[i, j]
+        out[at + i] += offset
+        at += i + 1
 
 
 @kernel

@@ -78,10 +78,10 @@ def _add(sums: Any, left: float, right: Any) -> Any:
 
 @kernel
 def sum_ranges(cells: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """From (n_channels, n_cells, n_values) to (n_ranges, n_channels, n_values)."""
-    sums = np.zeros((len(ranges), len(cells), cells.shape[2]), np.float32)
-    for window, channel in np.ndindex(sums.shape[:2]):
+    """From (n_channels, n_cells, n_values) to (n_channels, n_ranges, n_values)."""
+    sums = np.zeros((len(cells), len(ranges), cells.shape[2]), np.float32)
+    for channel, window in np.ndindex(sums.shape[:2]):
         for cell in range(ranges[window, 0], ranges[window, 1]):
             for value in range(cells.shape[2]):
-                sums[window, channel, value] += cells[channel, cell, value]
+                sums[channel, window, value] += cells[channel, cell, value]
     return sums

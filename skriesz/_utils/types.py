@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 Color = Literal["luminance", "channels"]
+JointColor = Literal["auto", "joint", "luminance", "channels"]
 OnError = Literal["raise", "nan"]
 SpatialDims = Literal[2, 3]
 Scales = int | Literal["auto"]

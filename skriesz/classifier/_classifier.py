@@ -1,53 +1,43 @@
 """The best pipeline that the package has, in one estimator."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base.branches import Branches, holds, thawed
-from skriesz._base.estimator import ImageEstimator
+from skriesz._base.branches import holds
+from skriesz._base.colour_columns import DescribesColour
 from skriesz._base.nesting import (
-    as_table,
-    fit_table,
     image_steps,
     pass_parameters,
+    unfrozen_steps,
     with_default_step,
     with_workers_of,
 )
 from skriesz._base.transformer import ImageTransformer
-from skriesz._base.viewing import first_input, lenient_branches, viewed
-from skriesz._input.entries import any_has_region, as_entries, select_entries
+from skriesz._input.cleaning import cleaning_settings
+from skriesz._input.entries import select_entries
 from skriesz._input.labels import check_weights, encode_labels
-from skriesz._input.samples import Sample, as_input, load_image
+from skriesz._input.samples import load_image
 from skriesz._input.scans import ImageLike, ImagesLike
-from skriesz._input.views import View, training_views
-from skriesz._utils.checks import check_number, check_option, is_auto
-from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
-from skriesz._utils.gaps import filled, known_means
+from skriesz._utils.checks import check_integer, check_number, check_option, is_auto
+from skriesz._utils.fitted import record_parameters, restored_on_failure
 from skriesz._utils.limits import MAX_ZOOM
-from skriesz._utils.types import Color, Size, Spacing, SpatialDims
-from skriesz._windows.features import map_windows, sharing_hook
+from skriesz._utils.types import JointColor, Size, Spacing, SpatialDims
+from skriesz._windows.features import map_windows
 from skriesz._windows.grid import Windows
-from skriesz.classifier._confounding import choose_patches
+from skriesz.classifier._fitting import Fitting
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
+from skriesz.classifier._mapping import WindowScorer
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import (
-    choose_views,
-    class_scores,
-    distinct_images,
-    train,
     weight_parameter,
 )
 from skriesz.riesz._covariance import RieszCovariance
 
-_AUTO_ZOOM = 2.0
 _SHARED_PARAMETERS = [
     "color",
     "channel_axis",
@@ -59,7 +49,7 @@ _SHARED_PARAMETERS = [
 ]
 
 
-class TextureClassifier(ClassifierMixin, ImageEstimator):
+class TextureClassifier(ClassifierMixin, Fitting):
     """Recognise textures at any rotation, from one labelled image a class upward.
 
     It fits `KernelRidgeClassifier` to `RieszCovariance` features of the images and of their
@@ -114,6 +104,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     1.0
     """
 
+    _joins_channels = True
+
     def __init__(
         self,
         features: BaseEstimator | None = None,
@@ -121,7 +113,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         max_zoom: float | Literal["auto"] = "auto",
         *,
         blind_to_shape: bool = True,
-        color: Color = "luminance",
+        color: JointColor = "auto",
         channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
@@ -175,62 +167,18 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             self.classes_, codes = encode_labels(self, y, len(images), is_kept)
             if not is_kept.all():
                 images, weights = select_entries(images, is_kept), weights[is_kept]
-            self.features_ = self._new_features()
+            self.features_, self.cleaning_ = self._new_features(), cleaning_settings()
+            self.positions_ = np.flatnonzero(is_kept)
+            record_parameters(self)
             try:
-                originals = fit_table(self.features_, images, self.classes_[codes])
+                self.features_.fit(images, self.classes_[codes])
+                self._fit_regions(images, codes, weights)
+                self._fit_classifiers(classifier, images, codes, weights)
             except Exception as error:
                 if not is_kept.all():
                     error.add_note("Samples are numbered here without those of weight 0.")
                 raise
-            originals = self._fit_regions(images, originals, codes, weights)
-            self._fit_classifier(classifier, images, originals, codes, weights)
-            record_parameters(self)
         return self
-
-    def _fit_regions(
-        self, images: Any, originals: np.ndarray, codes: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        """Choose the patches and the gaps' filling; return the features as views have them."""
-        step, entries = first_input(self.features_, images)
-        self.patches_ = self.wider_ = None
-        if self.blind_to_shape:
-            found = choose_patches(
-                entries, codes, step.reading(), step.resolution_ or 1, self.n_jobs
-            )
-            self.patches_ = found and (found.radius, found.number)
-            if found and found.is_wider.sum() > 1:
-                rows = found.is_wider[codes]
-                given = weights[rows] if np.ptp(weights) else None
-                wider = clone(self).set_params(image_shape=None)
-                self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
-        if step is self.features_ and not (self.patches_ or any_has_region(entries)):
-            self.feature_means_ = [known_means(originals)]
-            return filled(originals, self.feature_means_[0])
-        branches = lenient_branches(self.features_, images, View(patches=self.patches_))
-        self.feature_means_ = [known_means(table) for table in branches.tables]
-        return self._joined(branches)
-
-    def _fit_classifier(
-        self,
-        classifier: BaseEstimator,
-        images: Any,
-        originals: np.ndarray,
-        codes: np.ndarray,
-        weights: np.ndarray,
-    ) -> None:
-        """Train on the images and their views, and choose the zoom and the temperature."""
-        distinct, weights = distinct_images(originals, codes, weights)
-        codes = codes[distinct]
-        max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        patterns = [replace(view, patches=self.patches_) for view in training_views(max_zoom)]
-        sources, kinds = choose_views(codes, len(patterns))
-        views = [patterns[kind] for kind in kinds]
-        altered = self._joined(viewed(self.features_, images, distinct[sources], views))
-        table = np.vstack([originals[distinct], altered], dtype=np.float32)
-        self.classifier_, self.temperature_, has_zoom = train(
-            classifier, table, codes, weights, sources, views, may_drop_zoom=is_auto(self.max_zoom)
-        )
-        self.max_zoom_ = float(max_zoom if has_zoom else 1)
 
     def decision_function(self, X: ImagesLike) -> np.ndarray:
         """Return the classifier's scores.
@@ -261,7 +209,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         array of shape (n_images, n_classes)
             In the order of `classes_`.
         """
-        return softmax(self._scores(X) / self.temperature_, axis=1)
+        return self._probabilities(self._scores(X))
 
     def predict(self, X: ImagesLike) -> np.ndarray:
         """Return each image's most probable class.
@@ -275,8 +223,67 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         -------
         array of shape (n_images,)
         """
-        codes = self._scores(X).argmax(axis=1)
+        codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
+
+    def score_samples(self, X: ImagesLike) -> np.ndarray:
+        """Say how much each image is like any of the classes.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images, as for `fit`.
+
+        Returns
+        -------
+        array of shape (n_images,)
+            From 0 to 1: the share of held-out training images that look less familiar. Setting
+            aside what is under 0.05 thus loses about 5% of the known classes' images.
+        """
+
+        def shares(model: Any, table: np.ndarray) -> np.ndarray:
+            ranks = np.searchsorted(model.familiarities_, model.ridge_.assess(table)[1])
+            return ranks / len(model.familiarities_)
+
+        return self._by_colour(X, shares)
+
+    def kneighbors(
+        self, X: ImagesLike, n_neighbors: int = 5, return_distance: bool = True
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
+        """Find the training images that are most like each image, to explain its label.
+
+        `skriesz.plotting.plot_matches` shows the result.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width), or sequence
+            Images, as for `fit`.
+        n_neighbors : int, default=5
+            How many to return.
+        return_distance : bool, default=True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        distances : array of shape (n_images, n_neighbors)
+            Ascending, in widths of the classifier's kernel. Only with `return_distance`.
+        neighbors : int array of shape (n_images, n_neighbors)
+            Positions in the X that `fit` was given.
+        """
+        check_integer("n_neighbors", n_neighbors, 1)
+
+        def search(model: Any, table: np.ndarray) -> np.ndarray:
+            if n_neighbors > len(model.projected_):
+                raise ValueError(
+                    f"n_neighbors={n_neighbors}, but there are only {len(model.projected_)} "
+                    "training images. Ask for fewer."
+                )
+            index = NearestNeighbors(algorithm="brute").fit(model.projected_.astype(float))
+            return np.stack(index.kneighbors(model.ridge_.project(table), n_neighbors), axis=1)
+
+        distances, rows = self._by_colour(X, search).swapaxes(0, 1)
+        neighbors = self.positions_[rows.astype(int)]
+        return (distances, neighbors) if return_distance else neighbors
 
     def predict_map(
         self, image: ImageLike, window: Size = 128, stride: Size | None = None
@@ -304,7 +311,17 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self._check_fitted()
         sample = load_image(image, self._first_step.reading())
         windows = Windows.covering(sample.shape, window, stride)
-        probabilities: Any = self._window_probabilities(sample, windows)
+        scorer = WindowScorer(self)
+        probabilities: Any = map_windows(
+            sample,
+            windows,
+            scorer.cut_out,
+            scorer.sharing,
+            np.asarray,
+            len(self.classes_),
+            n_jobs=self.n_jobs,
+            title="predict_map" if self.verbose else None,
+        )
         labels = self.classes_[probabilities.argmax(axis=-1)]
         if sample.inside is not None:
             probabilities = np.ma.masked_invalid(probabilities)
@@ -325,12 +342,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         tags.classifier_tags.poor_score = True
         return tags
 
-    def _check_fitted(self) -> None:
-        check_is_fitted(self, "classifier_")
-        check_unchanged(self)
-
     def _check_parameters(self) -> None:
         check_option("spatial_dims", self.spatial_dims, (2, 3))
+        check_option("color", self.color, ("auto", "joint", "luminance", "channels"))
         check_option("blind_to_shape", self.blind_to_shape, (False, True))
         if not is_auto(self.max_zoom):
             check_number('max_zoom, unless "auto",', self.max_zoom, 1, MAX_ZOOM)
@@ -351,19 +365,13 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
                     "reads X, rather than on its features."
                 )
 
-    def _images(self, X: Any, *, reset: bool) -> Any:
-        """X for the features. A composite's own steps may take any form of it."""
-        if self.image_shape is not None:  # In a list, narrow images are not taken for colour.
-            return list(as_entries(self, X, reset=reset))
-        is_ours = self.features is None or isinstance(thawed(self.features), ImageTransformer)
-        if is_ours or isinstance(X, Iterator) or not hasattr(X, "__len__"):
-            return as_entries(self, X, reset=reset)
-        return X
-
     def _new_features(self) -> BaseEstimator:
         """An unfitted transformer, with the input parameters that are set here."""
         features = _default_features() if self.features is None else clone(self.features)
         pass_parameters(self, features, _SHARED_PARAMETERS)
+        for step in unfrozen_steps(features) if self.color == "auto" else ():
+            if isinstance(step, DescribesColour) and step.color == "luminance":
+                step.color = "auto"
         return with_workers_of(self, features)
 
     def _new_classifier(self, *, is_weighted: bool) -> BaseEstimator:
@@ -379,71 +387,6 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
                 "choose a classifier that takes them."
             )
         return classifier
-
-    @property
-    def _first_step(self) -> Any:
-        """The fitted transformer that says how images are read."""
-        return image_steps(self.features_)[0]
-
-    def _scores(self, X: ImagesLike) -> np.ndarray:
-        self._check_fitted()
-        return self._image_scores(self._images(X, reset=False), self, is_quiet=False)
-
-    def _image_scores(
-        self, images: Any, owner: "TextureClassifier", *, is_quiet: bool
-    ) -> np.ndarray:
-        features = with_workers_of(owner, self.features_)
-        if isinstance(features, ImageTransformer) and not (self.patches_ or any_has_region(images)):
-            table = self._filled([as_table(features.transform(images))])[0]
-        else:
-            view = View(patches=self.patches_, is_quiet=is_quiet)
-            table = self._joined(lenient_branches(features, images, view))
-        scores = class_scores(self.classifier_, table)
-        if self.wider_ is None:
-            return scores
-        finer = self.wider_._image_scores(images, owner, is_quiet=True) / self.wider_.temperature_
-        together = logsumexp(scores[:, self.wider_.classes_] / self.temperature_, 1, keepdims=True)
-        scores[:, self.wider_.classes_] = self.temperature_ * (
-            together + log_softmax(finer, axis=1)
-        )
-        return scores
-
-    def _filled(self, tables: list[np.ndarray]) -> list[np.ndarray]:
-        if self.feature_means_ is None:
-            return tables
-        return [filled(*pair) for pair in zip(tables, self.feature_means_, strict=True)]
-
-    def _joined(self, branches: Branches) -> np.ndarray:
-        """The features, with the gaps filled before any later step of the user's meets them."""
-        return branches.join(self._filled(branches.tables))
-
-    def _window_probabilities(self, sample: Sample, windows: Windows) -> np.ndarray:
-        probabilities = map_windows(
-            sample,
-            windows,
-            self._cut_out_features,
-            None if self.patches_ else sharing_hook(thawed(self.features_)),
-            self._probabilities,
-            len(self.classes_),
-            n_jobs=self.n_jobs,
-            title="predict_map" if self.verbose else None,
-        )
-        if self.wider_ is not None:
-            together = probabilities[..., self.wider_.classes_].sum(axis=-1, keepdims=True)
-            finer = self.wider_._window_probabilities(sample, windows)
-            probabilities[..., self.wider_.classes_] = together * finer
-        return probabilities
-
-    def _probabilities(self, table: np.ndarray) -> np.ndarray:
-        return softmax(class_scores(self.classifier_, table) / self.temperature_, axis=1)
-
-    def _cut_out_features(self, windows: list[Sample]) -> np.ndarray:
-        # As views, slivers of a region raise no warning that they are too small.
-        images, views = (
-            as_input(windows, self._first_step.channel_axis),
-            [View(patches=self.patches_)] * len(windows),
-        )
-        return self._joined(viewed(self.features_, images, np.arange(len(windows)), views))
 
 
 def _default_features() -> RieszCovariance:

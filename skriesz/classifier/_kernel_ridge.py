@@ -1,13 +1,11 @@
-"""scikit-learn's kernel ridge regression as a classifier."""
+"""Kernel ridge regression as a classifier."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.kernel_approximation import Nystroem
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,30 +13,37 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skriesz._input.labels import check_weights, encode_labels
 from skriesz._utils.checks import check_integer, check_positive
 from skriesz._utils.fitted import restored_on_failure
+from skriesz._utils.groups import balanced, group_means, ranks_in_group
+from skriesz.classifier import _regression
 from skriesz.storage import Storable
 
-MOST_EXACT_SAMPLES = 6000
-_N_LANDMARKS = 1800  # More would hold up Ctrl-C in one SVD for over two seconds.
+MOST_EXACT_SAMPLES = 11_000
+_N_LANDMARKS = 4000
 _ROWS_AT_A_TIME = 128
 # In units of the last place: what rounding leaves of a singular value of zero.
 _ROUNDING = 100
+# Far from all landmarks, scores fall below this and say nothing.
+_FAINTEST_SCORE = 1e-5
 
 
 class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
     """Gaussian kernel ridge regression of class indicators, on principal components.
 
-    This is the last step of `TextureClassifier`; it takes a table of features. Above 6,000
-    samples the kernel is approximated from 1,800 of them, so that time and memory grow
-    linearly.
+    This is the last step of `TextureClassifier`; it takes a table of features. All classes count
+    equally, however many samples they have. Above 11,000 samples the kernel is approximated from
+    4,000 of them, so that time and memory grow linearly.
 
     Parameters
     ----------
-    alpha : float, default=0.025
+    alpha : float, default=0.04
         The ridge. Larger values smooth more.
-    gamma : float, default=0.6
+    gamma : float, default=1.2
         The kernel's narrowness, relative to the features' total variance.
     n_components : int, default=256
         Most principal components to keep.
+    whitening : float or None, default=0.01
+        Directions that hold more than this share of the variance within classes are shortened, so
+        that they cannot drown the others. None shortens none.
 
     Attributes
     ----------
@@ -47,19 +52,30 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
     mean_ : array of shape (n_features,)
         The features' mean.
     components_ : array of shape (n_components, n_features)
-        The principal axes, in units of the kernel's width.
+        The whitened principal axes, in units of the kernel's width.
     landmarks_ : array of shape (n_landmarks, n_components)
         The projected samples on which kernels are centred.
     coef_ : array of shape (n_landmarks, n_classes)
         The scores of a projected sample z are Σ coef·exp(2·z·landmark − ‖z‖² + offset).
     offsets_ : array of shape (n_landmarks,)
         The landmarks' negated squared lengths.
+    landmark_classes_ : array of shape (n_landmarks,)
+        Their indices into `classes_`.
+    spreads_ : array of shape (n_classes,)
+        The total variance of each class's projected samples.
     """
 
-    def __init__(self, alpha: float = 0.025, gamma: float = 0.6, n_components: int = 256) -> None:
+    def __init__(
+        self,
+        alpha: float = 0.04,
+        gamma: float = 1.2,
+        n_components: int = 256,
+        whitening: float | None = 0.01,
+    ) -> None:
         self.alpha = alpha
         self.gamma = gamma
         self.n_components = n_components
+        self.whitening = whitening
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes.
@@ -78,21 +94,69 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         -------
         self
         """
+        with restored_on_failure(self):
+            self._fit(X, y, sample_weight)
+        return self
+
+    def fit_and_hold_out(
+        self,
+        table: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray,
+        is_scored: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit exactly, and return what `assess` would give some rows without their groups.
+
+        :meta private:
+        """
+        factor, targets = self._fit(table, codes, weights)
+        assert factor is not None
+        scores = (targets - _regression.held_out_residuals(factor, self.coef_, groups))[is_scored]
+        familiarities = np.empty(len(scores))
+        for rows, exponents in self._exponents(self.landmarks_[is_scored].astype(table.dtype)):
+            exponents[groups[is_scored][rows, None] == groups] = -np.inf
+            familiarities[rows] = self._familiarities(exponents, scores[rows])
+        return scores, familiarities
+
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """Returns the kernel matrix's factor, if the fit is exact, and the targets."""
         check_positive("alpha", self.alpha)
         check_positive("gamma", self.gamma)
         check_integer("n_components", self.n_components, 1)
-        with restored_on_failure(self):
-            table = validate_data(self, X, dtype=[np.float64, np.float32])
-            weights = check_weights(sample_weight, len(table))
-            self.classes_, codes = encode_labels(self, y, len(table), weights > 0)
-            if not weights.all():
-                table, weights = table[weights > 0], weights[weights > 0]
-            projected = self._fit_projection(table, weights / weights.sum())
-            self.landmarks_, self.coef_ = self._regress(projected, codes, weights)
-            self.offsets_ = -np.sum(self.landmarks_**2, axis=1)
-        return self
+        if self.whitening is not None:
+            check_positive("whitening, unless None,", self.whitening)
+        table = validate_data(self, X, dtype=[np.float64, np.float32])
+        weights = check_weights(sample_weight, len(table))
+        self.classes_, codes = encode_labels(self, y, len(table), weights > 0)
+        if not weights.all():
+            table, weights = table[weights > 0], weights[weights > 0]
+        samples = self._fit_projection(table, codes, weights / weights.sum())
+        deviations = samples - group_means(samples, codes, weights)[codes]
+        self.spreads_ = group_means(np.sum(deviations**2, 1, keepdims=True), codes, weights)[:, 0]
 
-    def _fit_projection(self, table: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        # A rare class's few samples cover less of it, so its scores would fall off too soon.
+        totals = np.bincount(codes, weights)
+        targets = np.diag(np.sqrt(totals.mean() / totals)).astype(table.dtype)[codes]
+        ridges, factor = self.alpha / balanced(weights, codes), None
+        samples, chosen = samples.astype(table.dtype), np.arange(len(samples))
+        if len(samples) <= MOST_EXACT_SAMPLES:
+            factor = _regression.factorise(_regression.kernel(samples, samples), ridges)
+            coef = _regression.solve(factor, targets)
+        else:
+            chosen = np.random.default_rng(0).permutation(chosen)
+            chosen = chosen[np.argsort(ranks_in_group(codes[chosen]), kind="stable")]
+            chosen = chosen[: max(_N_LANDMARKS, len(totals))]
+            coef = _regression.solve_on_landmarks(samples, samples[chosen], targets, ridges)
+        self.landmarks_, self.coef_ = samples[chosen].astype(float), coef.astype(float)
+        self.offsets_, self.landmark_classes_ = -np.sum(self.landmarks_**2, axis=1), codes[chosen]
+        return factor, targets
+
+    def _fit_projection(
+        self, table: np.ndarray, codes: np.ndarray, shares: np.ndarray
+    ) -> np.ndarray:
         """Find the weighted principal axes, and return the samples along them."""
         mean = shares.astype(table.dtype) @ table
         roots = np.sqrt(shares).astype(table.dtype)[:, None]
@@ -103,45 +167,24 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         )
         # Axes along which no sample varies would be arbitrary.
         axes = axes[lengths >= _ROUNDING * np.finfo(table.dtype).eps * lengths[0]]
-        projected = (weighted @ axes.T / roots).astype(float)
-        variance = shares @ np.sum(projected**2, axis=1)
-        is_rounding = variance <= 1e-12 * np.sum(mean.astype(float) ** 2)
-        scale = np.sqrt(self.gamma / (1 if is_rounding else variance))
-        self.mean_, self.components_ = mean.astype(float), scale * axes.astype(float)
+        projected, axes = (weighted @ axes.T / roots).astype(float), axes.astype(float)
+        is_rounding = np.sum(lengths.astype(float) ** 2) <= 1e-12 * np.sum(mean.astype(float) ** 2)
+        if self.whitening is not None and not is_rounding:
+            within = (projected - group_means(projected, codes, shares)[codes]) * roots
+            variances, directions = np.linalg.eigh(within.T @ within)
+            floor = self.whitening * max(variances.sum(), 1e-6 * float(lengths[0]) ** 2)
+            directions /= np.sqrt(variances.clip(0) + floor)
+            projected, axes = projected @ directions, directions.T @ axes
+        scale = np.sqrt(self.gamma / (1 if is_rounding else shares @ np.sum(projected**2, axis=1)))
+        self.mean_, self.components_ = mean.astype(float), scale * axes
         return scale * projected
 
-    def _regress(
-        self, samples: np.ndarray, codes: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        n_classes = len(self.classes_)
-        targets = (codes[:, None] == np.arange(n_classes)) - 1 / n_classes
-        # A rare class's samples count as much as a common class's, all together.
-        weights = weights * weights.sum() / n_classes / np.bincount(codes, weights)[codes]
-        if len(samples) <= MOST_EXACT_SAMPLES:
-            exact = KernelRidge(self.alpha, kernel="rbf", gamma=1).fit(samples, targets, weights)
-            return samples, exact.dual_coef_
-        basis = Nystroem(gamma=1, n_components=_N_LANDMARKS, random_state=0)
-        ridge = Ridge(self.alpha, fit_intercept=False, copy_X=False)
-        ridge.fit(basis.fit_transform(samples), targets, weights)
-        return basis.components_, basis.normalization_.T @ ridge.coef_.T
-
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Scores of shape (n_samples, n_classes); for two classes, the second's alone."""
-        check_is_fitted(self)
-        table = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        # scikit-learn's own predict would check and measure every landmark again in each call.
-        mean, components, landmarks, offsets, coef = (
-            array.astype(table.dtype, copy=False)
-            for array in (self.mean_, self.components_, self.landmarks_, self.offsets_, self.coef_)
-        )
-        scores = np.empty((len(table), len(self.classes_)))
-        for rows in gen_batches(len(table), _ROWS_AT_A_TIME):
-            projected = (table[rows] - mean) @ components.T
-            exponents = 2 * projected @ landmarks.T
-            exponents += offsets
-            exponents -= np.sum(projected**2, axis=1, keepdims=True)
-            np.minimum(exponents, 0, out=exponents)  # Rounding must not make a distance negative.
-            scores[rows] = np.exp(exponents, out=exponents) @ coef
+        """Scores of shape (n_samples, n_classes); for two classes, their difference."""
+        samples = self.project(X)
+        scores = np.empty((len(samples), len(self.classes_)))
+        for rows, exponents in self._exponents(samples):
+            scores[rows] = self._scores(exponents)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -150,3 +193,45 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
+
+    def project(self, X: ArrayLike) -> np.ndarray:
+        """The samples along `components_`.
+
+        :meta private:
+        """
+        check_is_fitted(self)
+        table = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        mean, components = (
+            a.astype(table.dtype, copy=False) for a in (self.mean_, self.components_)
+        )
+        parts = gen_batches(len(table), _ROWS_AT_A_TIME)
+        return np.concatenate([(table[rows] - mean) @ components.T for rows in parts])
+
+    def assess(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's score for every class, and how familiar it looks.
+
+        :meta private:
+        """
+        scores, familiarities = np.empty((len(table), len(self.classes_))), np.empty(len(table))
+        for rows, exponents in self._exponents(self.project(table)):
+            scores[rows] = self._scores(exponents)
+            familiarities[rows] = self._familiarities(exponents, scores[rows])
+        return scores, familiarities
+
+    def _exponents(self, samples: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        arrays = [a.astype(samples.dtype, copy=False) for a in (self.landmarks_, self.offsets_)]
+        for rows in gen_batches(len(samples), _ROWS_AT_A_TIME):
+            yield rows, _regression.exponents(samples[rows], *arrays)
+
+    def _scores(self, exponents: np.ndarray) -> np.ndarray:
+        scores = np.exp(exponents) @ self.coef_.astype(exponents.dtype, copy=False)
+        far = np.flatnonzero(np.abs(scores).max(axis=1) < _FAINTEST_SCORE / 2)
+        if len(far) and self.landmark_classes_ is not None:
+            scores[far, self.landmark_classes_[exponents[far].argmax(axis=1)]] += _FAINTEST_SCORE
+        return scores
+
+    def _familiarities(self, exponents: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The best score, discounted by the distance to that class in units of its spread."""
+        best = scores.argmax(axis=1)
+        nearest = exponents.max(1, where=self.landmark_classes_ == best[:, None], initial=-np.inf)
+        return scores.max(axis=1).clip(0) * np.exp(nearest / (2 * self.spreads_[best] + 1e-6))

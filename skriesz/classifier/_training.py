@@ -1,8 +1,7 @@
-"""Which views to train on, and what cross-validation inside `fit` selects."""
+"""Fitting the last step, and what cross-validation inside `fit` says of it."""
 
-import hashlib
-import itertools
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -12,14 +11,113 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from skriesz._input.views import View
-from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES
+from skriesz._utils.groups import balanced, ranks_in_group
+from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES, KernelRidgeClassifier
+from skriesz.classifier._rows import Rows
 
 _N_FOLDS = 3
-# Further folds would hardly move the temperature.
-_ENOUGH_SCORED = 100
-# Where zoom does no harm, the two log losses are within a tenth of each other.
+# Further folds would hardly move the temperature, or the ranks of familiarity.
+_ENOUGH_SCORED = 600
+# The closed form keeps the whitening that all pictures gave, which flatters few of them.
+_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS = 100, 5
+# Where a choice does not matter, the two log losses are within a tenth of each other.
 _CLEARLY_LESS = 0.85
+
+
+class Trained(NamedTuple):
+    """A fitted classifier, and what its held-out images showed."""
+
+    classifier: Any
+    temperature: float
+    loss: float
+    ridge: KernelRidgeClassifier
+    """It says how familiar an image is. By default it is the classifier itself."""
+    familiarities: np.ndarray
+
+    def clearly_beats(self, other: "Trained") -> bool:
+        return self.loss < _CLEARLY_LESS * other.loss
+
+
+def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
+    """Fit a clone, and calibrate it.
+
+    A picture's views are held out with it, and only the images are scored. A class of one picture
+    cannot spare it, so there its crops are held out instead.
+    """
+    is_ours = type(classifier) is KernelRidgeClassifier
+    ridge = clone(classifier) if is_ours else KernelRidgeClassifier()
+    groups, folds, is_scored = _held_out(rows)
+    least = max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * (rows.codes.max() + 1))
+    if len(np.unique(rows.pictures)) >= least and len(table) <= MOST_EXACT_SAMPLES:
+        scored = np.flatnonzero(is_scored)
+        scores, familiarities = ridge.fit_and_hold_out(
+            table, rows.codes, rows.weights, groups, is_scored
+        )
+    else:
+        scored, fits = _fit_folds(ridge, table, rows, folds, is_scored)
+        found = [fitted.assess(test) for fitted, test in fits]
+        scores, familiarities = map(np.concatenate, zip(*found, strict=True))
+        ridge.fit(table, rows.codes, rows.weights)
+    if not is_ours:
+        scored, fits = _fit_folds(classifier, table, rows, folds, is_scored)
+        scores = np.concatenate([class_scores(fitted, test) for fitted, test in fits])
+    temperature, loss = _calibrate(scores, rows.codes[scored], rows.weights[scored])
+    fitted = ridge if is_ours else _fit_clone(classifier, table, rows)
+    return Trained(fitted, temperature, loss, ridge, np.sort(familiarities))
+
+
+def _held_out(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's group and fold, which are −1 if it is never held out, and whether it is scored."""
+    _, firsts, pictures = np.unique(rows.pictures, return_index=True, return_inverse=True)
+    is_alone = np.bincount(rows.codes[firsts])[rows.codes] == 1
+    stays = is_alone & ~rows.is_crop
+    folds = ranks_in_group(rows.codes[firsts])[pictures] % _N_FOLDS
+    is_scored = np.where(is_alone, rows.is_crop, rows.is_original)
+    return np.where(stays, -1, pictures), np.where(stays, -1, folds), is_scored
+
+
+def _fit_folds(
+    classifier: Any, table: np.ndarray, rows: Rows, folds: np.ndarray, is_scored: np.ndarray
+) -> tuple[np.ndarray, Iterator[tuple[Any, np.ndarray]]]:
+    """The scored rows of enough folds; and for each fold, a fit to the rest and its own table."""
+    n_folds = np.searchsorted(np.bincount(folds[is_scored]).cumsum(), _ENOUGH_SCORED) + 1
+    tests = {
+        k: np.flatnonzero(is_scored & (folds == k)) for k in np.unique(folds[is_scored])[:n_folds]
+    }
+    fits = (
+        (_fit_clone(classifier, table[folds != fold], rows.select(folds != fold)), table[test])
+        for fold, test in tests.items()
+    )
+    return np.concatenate(list(tests.values())), fits
+
+
+def _fit_clone(classifier: Any, table: np.ndarray, rows: Rows) -> Any:
+    """Weights make the classes count equally, unless the classifier sees to that itself."""
+    sets_class_weights = isinstance(classifier, KernelRidgeClassifier) or any(
+        value is not None
+        for name, value in classifier.get_params().items()
+        if name.endswith("class_weight")
+    )
+    weights = rows.weights if sets_class_weights else balanced(rows.weights, rows.codes)
+    name = weight_parameter(classifier) if np.ptp(weights) > 1e-9 else None
+    return clone(classifier).fit(table, rows.codes, **({name: weights} if name else {}))
+
+
+def _calibrate(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The temperature under which softmax has the least log loss over equal classes; that loss."""
+    shares = balanced(weights, codes) / weights.sum()
+    # As in Platt's method, n right answers promise no more than (n + 1)/(n + 2).
+    doubt = 1 / (1 / np.sum(shares**2) + 2)
+    targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
+    targets[np.arange(len(codes)), codes] = 1 - doubt
+    targets *= shares[:, None]
+    spread = np.ptp(scores, axis=1).mean() or 1.0
+
+    def loss(log_temperature: float) -> float:
+        return -np.sum(targets * log_softmax(scores / spread / np.exp(log_temperature), axis=1))
+
+    best = minimize_scalar(loss, bounds=(-6, 3), method="bounded")
+    return float(spread * np.exp(best.x)), float(best.fun)
 
 
 def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
@@ -37,125 +135,3 @@ def weight_parameter(classifier: Any) -> str | None:
         return (inner := weight_parameter(last)) and f"{name}__{inner}"
     is_taken = isinstance(classifier, Pipeline) or has_fit_parameter(classifier, "sample_weight")
     return "sample_weight" if is_taken else None
-
-
-def fit_clone(classifier: Any, table: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> Any:
-    name = weight_parameter(classifier) if np.ptp(weights) else None
-    return clone(classifier).fit(table, codes, **({name: weights} if name else {}))
-
-
-def distinct_images(
-    table: np.ndarray, codes: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that differ in class or features, and their copies' total weights, of mean 1.
-
-    A copy in another fold would make its original look easy. The rows are sorted by their
-    values, so that the folds do not depend on the order of the images.
-    """
-    keys = [
-        (code, row[0], hashlib.sha256(row.tobytes()).digest())
-        for code, row in zip(codes, table, strict=True)
-    ]
-    order = sorted(range(len(keys)), key=keys.__getitem__)
-    groups = [list(copies) for _, copies in itertools.groupby(order, keys.__getitem__)]
-    totals = np.array([weights[copies].sum() for copies in groups])
-    return np.array([copies[0] for copies in groups]), totals / totals.mean()
-
-
-def choose_views(codes: np.ndarray, n_changes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of image and change, in order of change.
-
-    Small sets get every pair. Larger ones get as many as the classifier fits exactly, but at
-    least one an image; small classes come first, and images take turns at the changes.
-    """
-    n_images = len(codes)
-    images, turns = np.indices((n_images, n_changes)).reshape(2, -1)
-    ranks = _ranks_in_class(codes)[images]
-    position_in_class = turns * np.bincount(codes)[codes][images] + ranks
-    kept = np.argsort(position_in_class, kind="stable")[
-        : max(MOST_EXACT_SAMPLES - n_images, n_images)
-    ]
-    images, changes = images[kept], (turns + ranks)[kept] % n_changes
-    order = np.lexsort([images, changes])
-    return images[order], changes[order]
-
-
-def _ranks_in_class(codes: np.ndarray) -> np.ndarray:
-    order = np.argsort(codes, kind="stable")
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return ranks
-
-
-def train(
-    classifier: Any,
-    table: np.ndarray,
-    codes: np.ndarray,
-    weights: np.ndarray,
-    sources: np.ndarray,
-    views: list[View],
-    *,
-    may_drop_zoom: bool,
-) -> tuple[Any, float, bool]:
-    """A fitted classifier, its temperature, and whether it learned from the rescaled views.
-
-    `table` has a row for each image, and then one for each view of the images `sources`.
-    """
-    rows = [View()] * len(codes) + views
-    is_crop = np.array([view.corner is not None for view in rows])
-    held_out = HeldOut(codes, weights, np.r_[: len(codes), sources], is_crop)
-    used, has_zoom = np.ones(len(table), bool), True
-    temperature, loss = held_out.calibrate(held_out.scores(classifier, table, used))
-    if may_drop_zoom:
-        is_unscaled = np.array([not view.rescales for view in rows])
-        unzoomed = held_out.calibrate(held_out.scores(classifier, table, is_unscaled))
-        if unzoomed[1] < _CLEARLY_LESS * loss:
-            used, has_zoom, temperature = is_unscaled, False, unzoomed[0]
-    fitted = fit_clone(classifier, table[used], held_out.codes[used], held_out.weights[used])
-    return fitted, temperature, has_zoom
-
-
-class HeldOut:
-    """Folds of the training rows, each an image itself or a view of it.
-
-    An image's views are held out with it, and only the image is scored. A class of one image
-    cannot spare it, so there its crops take turns instead.
-    """
-
-    def __init__(
-        self, codes: np.ndarray, weights: np.ndarray, images: np.ndarray, is_crop: np.ndarray
-    ) -> None:
-        self.codes, self.weights = codes[images], weights[images]
-        is_alone = np.bincount(codes)[self.codes] == 1
-        self.folds = _ranks_in_class(codes)[images] % _N_FOLDS
-        self.folds[is_alone] = np.where(is_crop[is_alone], 0, -1)
-        self.scored = np.where(is_alone, is_crop, np.arange(len(images)) < len(codes))
-        n_folds = np.searchsorted(np.bincount(self.folds[self.scored]).cumsum(), _ENOUGH_SCORED) + 1
-        self.scored &= self.folds < n_folds
-
-    def scores(self, classifier: Any, features: np.ndarray, used: np.ndarray) -> np.ndarray:
-        """The scored rows' class scores, each from a fit to the `used` rows of the other folds."""
-        scores = np.zeros((len(features), self.codes.max() + 1))
-        for fold in np.unique(self.folds[self.scored]):
-            train, test = used & (self.folds != fold), self.scored & (self.folds == fold)
-            fitted = fit_clone(classifier, features[train], self.codes[train], self.weights[train])
-            scores[test] = class_scores(fitted, features[test])
-        return scores[self.scored]
-
-    def calibrate(self, scores: np.ndarray) -> tuple[float, float]:
-        """The temperature under which softmax has the least log loss on `scores`, and that loss."""
-        n_rows, n_classes = scores.shape
-        # As in Platt's method, n right answers promise no more than (n + 1)/(n + 2).
-        targets = np.full(scores.shape, 1 / (n_rows + 2) / (n_classes - 1))
-        targets[np.arange(n_rows), self.codes[self.scored]] = (n_rows + 1) / (n_rows + 2)
-        targets *= self.weights[self.scored, None] / self.weights[self.scored].mean()
-        spread = np.ptp(scores, axis=1).mean() or 1.0
-
-        def loss(log_temperature: float) -> float:
-            return (
-                -np.sum(targets * log_softmax(scores / spread / np.exp(log_temperature), axis=1))
-                / n_rows
-            )
-
-        best = minimize_scalar(loss, bounds=(-6, 3), method="bounded")
-        return float(spread * np.exp(best.x)), float(best.fun)

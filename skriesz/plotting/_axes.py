@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skriesz._input.channels import luminance
+from skriesz._input.colours import luminance
 from skriesz._input.samples import Reading, load_image
 from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skriesz._input.channels import luminance
+from skriesz._input.colours import luminance
 from skriesz._input.samples import Reading, load_sample
 from skriesz._input.scans import ImageLike
 from skriesz._utils.types import Label

@@ -22,7 +22,8 @@ from skriesz._base.nesting import (
     with_workers_of,
 )
 from skriesz._base.shifts import ShiftsFeatures
-from skriesz._input.entries import any_has_region
+from skriesz._base.transformer import ImageTransformer
+from skriesz._input.cleaning import cleaning_settings
 from skriesz._input.labels import check_labels
 from skriesz._input.scans import ImagesLike
 from skriesz._utils.checks import check_integer, check_option
@@ -46,7 +47,8 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
     features : transformer, optional
         From images to a table: any of this package's, or a Pipeline or FeatureUnion of them.
         Options for colour, masks, spacing and volumes are set on it. By default
-        `RieszCovariance`, or `KDEFeatures` if `search_rotations` or `metric` calls for it.
+        ``RieszCovariance(color="auto")``, or `KDEFeatures` if `search_rotations` or `metric` calls
+        for it.
     metric : str or callable, default="auto"
         "symmetric_kl", or a metric of `sklearn.metrics.pairwise_distances`. "auto" is the
         divergence if the features are densities from `KDEFeatures`, and otherwise "euclidean".
@@ -68,6 +70,8 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         The fitted copy of `features`.
     metric_ : str or callable
         The metric in use.
+    cleaning_ : dict
+        The settings by which a fill around an image, and hot pixels, are left out.
     index_ : array of shape (n_indexed, n_features)
         The features of the indexed images, in the order in which they were added.
     labels_ : array of shape (n_indexed,), or None
@@ -118,8 +122,9 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         features = self._new_features()
         self._check_search(features)
         X = _reusable(X)
-        if any_has_region(X):
-            index = as_table(output_of(features.fit(X, y), X))
+        cleaning = cleaning_settings()
+        if holds(features, ImageTransformer):
+            index = as_table(output_of(features.fit(X, y), X, cleaning))
         else:
             index = fit_table(features, X, y)
         labels = None if y is None else check_labels(y, len(index)).copy()
@@ -132,7 +137,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
                 "must compare its rows."
             )
         Distances(metric, index)(index[:1], index[:64])  # A wrong metric fails here, not later.
-        self.features_, self.metric_ = features, metric
+        self.features_, self.metric_, self.cleaning_ = features, metric, cleaning
         self._set_index(index, labels)
         record_parameters(self, but=("n_neighbors", "search_rotations"))
         return self
@@ -161,10 +166,8 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         if (y is None) != (self.labels_ is None):
             state, remedy = ("have", "pass") if y is None else ("have no", "leave out")
             raise ValueError(f"The indexed images {state} labels, so {remedy} y.")
-        added, labels = (
-            as_table(output_of(with_workers_of(self, self.features_), _reusable(X))),
-            None,
-        )
+        features = with_workers_of(self, self.features_)
+        added, labels = as_table(output_of(features, _reusable(X), self.cleaning_)), None
         if y is not None and self.labels_ is not None:
             labels = check_labels(y, len(added))
             unique_labels(self.classes_[:1], labels[:1])  # Refuses to mix text and numbers.
@@ -214,7 +217,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
             features = copy.deepcopy(features)
             for step in image_steps(features):
                 step.on_error = "raise"
-        queries = Queries(features, _reusable(X), self.search_rotations)
+        queries = Queries(features, _reusable(X), self.search_rotations, self.cleaning_)
         check_output_size((2, queries.n_queries, k), float, "Ask for fewer queries or neighbours.")
         title = type(self).__name__ if self.verbose else None
         return nearest(queries, self.index_, self.metric_, k, self.n_jobs, title), queries
@@ -321,7 +324,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
 
 def _default_features(search_rotations: object, metric: object) -> BaseEstimator:
     needs_curvelets = search_rotations or metric in ("symmetric_kl", symmetric_kl)
-    return KDEFeatures() if needs_curvelets else RieszCovariance()
+    return KDEFeatures() if needs_curvelets else RieszCovariance(color="auto")
 
 
 def _reusable(X: Any) -> Any:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skriesz._base.branches import Branches
+from skriesz._base.branches import Branches, thawed
+from skriesz._base.colour_columns import DescribesColour, with_unknown_colours
 from skriesz._base.nesting import as_table
 from skriesz._base.shifts import ShiftsFeatures
 from skriesz._base.viewing import lenient_output
 from skriesz._input.views import View
 from skriesz._utils.parallel import Progress, run_tasks
+from skriesz._utils.settings import Settings
 from skriesz.retrieval._distances import Distances
 
 # A task compares so many rows of shifted queries with so many of the index.
@@ -20,19 +22,27 @@ _INDEX_ROWS = 2048
 _TASKS_WANTED = 16
 
 
-def output_of(features: BaseEstimator, X: Any) -> Any:
-    return lenient_output(features, X, View(is_quiet=False))
+def output_of(features: BaseEstimator, X: Any, cleaning: Settings | None) -> Any:
+    """The features, in which a lone transformer leaves the colours of grey images unknown."""
+    output = lenient_output(features, X, View(cleaning=cleaning, is_quiet=False))
+    if isinstance(step := thawed(features), DescribesColour):
+        return with_unknown_colours(step, as_table(output))
+    return output
 
 
 class Queries:
     """The features of queries, from one filtering, and optionally at each cyclic shift."""
 
-    def __init__(self, features: BaseEstimator, X: Any, shift: bool) -> None:
+    def __init__(
+        self, features: BaseEstimator, X: Any, shift: bool, cleaning: Settings | None
+    ) -> None:
         self._branches, self.n_shifts = None, 1
         if not shift:
-            self._table = as_table(output_of(features, X))
+            self._table = as_table(output_of(features, X, cleaning))
         else:
-            self._branches = Branches(features, X, ShiftsFeatures, output_of)
+            self._branches = Branches(
+                features, X, ShiftsFeatures, partial(output_of, cleaning=cleaning)
+            )
             self._table = self._branches.tables[0]
             shifting = [step for step in self._branches.steps if isinstance(step, ShiftsFeatures)]
             self.n_shifts = max(step.count_shifts() for step in shifting)

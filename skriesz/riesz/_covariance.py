@@ -1,32 +1,42 @@
 """Second-order statistics of rotation-invariant Riesz channels."""
 
-import numpy as np
+from functools import partial
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skriesz._base.colour_columns import DescribesColour
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
+from skriesz._input.entries import Entries
 from skriesz._input.samples import Sample
-from skriesz._kernels.moments import cell_moments
+from skriesz._input.survey import intensities_of, pooled_intensities
 from skriesz._utils.checks import check_integer
-from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
+from skriesz._utils.settings import default_settings, settings_of
+from skriesz._utils.types import JointColor, OnError, Scales, Spacing, SpatialDims
 from skriesz._windows.features import SharesFiltering
 from skriesz._windows.grid import Windows
+from skriesz.riesz._colour import Colours, ColourWeighting
+from skriesz.riesz._description import Description
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
-from skriesz.riesz._log_covariance import Weighting, moment_features
-from skriesz.riesz._sampling import Sampler, Sampling
+from skriesz.riesz._log_covariance import Weighting, count_features
+from skriesz.riesz._sampling import Sampling
 from skriesz.riesz._windows import Tiling, can_share, window_moments
 
 _MAX_ORDER = {2: 12, 3: 6}
 _MAX_CHANNELS = 256
 
 
-class RieszCovariance(SharesFiltering, ImageTransformer):
+class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
     """How the odd and even Riesz harmonics of all scales vary together, at any rotation.
 
     Each pixel has channels that no rotation changes: the magnitude of each harmonic, and its
     parts along the gradient and along the next octave. The features are the harmonics' log
     energies, the channels' means, and the matrix logarithm of their covariance. They are weighted
     for Euclidean distances, so they need no StandardScaler.
+
+    With ``color="joint"`` those features are of luminance. They are followed by the channels'
+    means, their covariance in each octave, and how their differences vary with the texture.
 
     Parameters
     ----------
@@ -43,6 +53,9 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
     Attributes
     ----------
     {fitted_attributes}
+    intensities_ : array of shape (2, n_channels), or None
+        With joint channels and `keep_contrast`: each channel's mean and deviation over the training
+        samples. A sample's means are given relative to these.
 
     Examples
     --------
@@ -54,6 +67,7 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
 
     _setting_groups = Sampling, Degrees, Weighting, Tiling
     _takes_volumes = True
+    _joins_channels = True
 
     def __init__(
         self,
@@ -62,7 +76,7 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
         *,
         bands_per_octave: int = 2,
         on_error: OnError = "raise",
-        color: Color = "luminance",
+        color: JointColor = "luminance",
         channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
@@ -90,9 +104,21 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
         self.n_scales = n_scales
         self.bands_per_octave = bands_per_octave
 
-    def _invariants(self, n_scales: int) -> Invariants:
-        degrees = settings_of(Degrees, self.settings_)
-        return Invariants(int(self.order), n_scales, int(self.bands_per_octave), degrees)
+    def _description(self, n_scales: int) -> Description:
+        degrees, colours = settings_of(Degrees, self.settings_), None
+        invariants = Invariants(int(self.order), n_scales, int(self.bands_per_octave), degrees)
+        if self._is_joint:
+            weighting = settings_of(ColourWeighting, self.settings_)
+            colours = Colours(invariants, len(self._channel_names()), weighting)
+        return Description(invariants, self.settings_, colours, self.intensities_)
+
+    def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
+        self.intensities_ = None
+        if self._is_joint:
+            self.settings_ |= default_settings([ColourWeighting])
+        if self._is_joint and self.keep_contrast:
+            found = self._survey(partial(intensities_of, self._preparation()), entries)
+            self.intensities_ = pooled_intensities(found, len(self._channel_names()))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -109,7 +135,8 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
             )
 
     def _feature_names(self) -> list[str]:
-        channels = self._invariants(self.n_scales_).names()
+        description = self._description(self.n_scales_)
+        channels, colours = description.invariants.names(), description.colours
         pairs = (
             (first, second) for row, second in enumerate(channels) for first in channels[: row + 1]
         )
@@ -117,27 +144,43 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
             *(f"log_energy_{name}" for name in channels if "norm" in name),
             *(f"mean_{name}" for name in channels),
             *(f"log_cov_{first}_{second}" for first, second in pairs),
+            *(colours.names(self._channel_names()) if colours else ()),
         ]
 
     def _feature_wavelengths(self) -> np.ndarray:
-        invariants = self._invariants(self.n_scales_)
-        channels = invariants.wavelengths()
+        description = self._description(self.n_scales_)
+        channels, colours = description.invariants.wavelengths(), description.colours
         rows, columns = np.tril_indices(len(channels))
-        norms = np.unique(channel_layout(invariants)[1])
-        return np.r_[channels[norms], channels, np.maximum(channels[rows], channels[columns])]
+        norms = np.unique(channel_layout(description.invariants)[1])
+        pairs = np.maximum(channels[rows], channels[columns])
+        return np.r_[channels[norms], channels, pairs, colours.wavelengths() if colours else ()]
 
     def _features(self, batch: Batch) -> np.ndarray:
-        invariants, sampler = (
-            self._invariants(batch.held(self.n_scales_)),
-            Sampler(batch, self.settings_),
+        description = self._description(batch.held(self.n_scales_))
+        samplers = description.samplers(batch)
+        everywhere = np.array([[0, 0, samplers[0].n_points]])
+        moments = description.moments(samplers, samplers[0].pooling, everywhere)
+        return description.features(moments, batch).reshape(
+            len(batch.pixels), batch.n_described, -1
         )
-        everywhere = np.array([[0, 0, sampler.n_points]])
-        moments = cell_moments(invariants.compute(sampler), sampler.pooling, everywhere)
-        return batch.by_channel(self._moment_features(moments[:, 0], invariants))
 
-    def _moment_features(self, moments: np.ndarray, invariants: Invariants) -> np.ndarray:
-        weighting = settings_of(Weighting, self.settings_)
-        return moment_features(moments, invariants, weighting, self.keep_contrast)
+    def count_texture_columns(self) -> int:
+        """The number of features before those that `color="joint"` adds.
+
+        :meta private:
+        """
+        description = self._description(self.n_scales_)
+        n_planes = len(self._channel_names()) if self.color == "channels" else 1
+        return n_planes * count_features(description.invariants)
+
+    def find_grey(self, table: np.ndarray) -> np.ndarray:
+        """Which rows of joint features are of grey images.
+
+        :meta private:
+        """
+        if not self._is_joint or self.n_channels_ == 1:
+            return np.zeros(len(table), bool)
+        return table[:, self.count_texture_columns()] < self.settings_["least_colorfulness"]
 
     def shared_window_features(
         self, sample: Sample, windows: Windows
@@ -146,12 +189,15 @@ class RieszCovariance(SharesFiltering, ImageTransformer):
 
         :meta private:
         """
-        batch = self._preparation().uncut(sample)
-        is_shared = can_share(batch, windows, settings_of(Tiling, self.settings_))
+        batch, description = self._preparation().uncut(sample), self._description(self.n_scales_)
+        is_shared = can_share(batch, windows, description)
         if not is_shared.any():
             return is_shared, np.empty((0, 0))
-        invariants = self._invariants(self.n_scales_)
-        lines = window_moments(batch, windows, invariants, self.settings_)
-        table = np.concatenate([self._moment_features(moments, invariants) for moments in lines])
-        table = table.reshape(len(is_shared), -1)
+        lines = []
+        for moments in window_moments(batch, windows, description):
+            line = description.features(moments, batch).reshape(
+                batch.n_described, windows.counts[-1], -1
+            )
+            lines.append(line.swapaxes(0, 1).reshape(windows.counts[-1], -1))
+        table = np.concatenate(lines)
         return is_shared, table if is_shared.all() else table[is_shared]

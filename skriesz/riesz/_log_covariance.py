@@ -50,6 +50,10 @@ def moment_features(
     return features
 
 
+def count_features(invariants: Invariants) -> int:
+    return len(_layout(invariants, Weighting())[2])
+
+
 @memoize
 def _layout(
     invariants: Invariants, weighting: Weighting

@@ -15,7 +15,7 @@ from scipy import fft
 from skriesz._input.batches import Batch
 from skriesz._kernels.regions import divide_harmonics
 from skriesz._spectra.contrast import is_divided, region_contrasts, whole_contrasts
-from skriesz._spectra.coverage import Coverage, Edges, Envelopes
+from skriesz._spectra.coverage import Coverage, Edges, Envelopes, cell_shares
 from skriesz._spectra.spectra import batch_spectra
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
@@ -80,6 +80,15 @@ class Sampler:
         filters = band(self._batch.shape, self._batch.spacing, Detail(), 0)
         squares = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points) ** 2
         return region_contrasts(squares, self._coverage, self.pooling)
+
+    def cell_means(self) -> np.ndarray:
+        """The mean of the seen pixels around each point, of shape (n_planes, n_points)."""
+        batch, seen = self._batch, self._coverage.seen
+        halves = None if batch.halves is None else batch.by_plane(batch.halves)
+        means = cell_shares(batch.planes, self.grid, halves)
+        if seen is not None:
+            means /= np.maximum(seen, 1e-6)
+        return means.reshape(len(means), -1)
 
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from skriesz._input.batches import not_finite
-from skriesz._input.channels import luminance
+from skriesz._input.colours import luminance
 from skriesz._input.samples import Reading, Sample, load_image
 from skriesz._input.scans import ImageLike
 from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skriesz._input.batches import Batch
-from skriesz._kernels.moments import cell_moments, sum_ranges
+from skriesz._kernels.moments import sum_ranges
 from skriesz._utils.fourier import fast_length
-from skriesz._utils.settings import Settings, settings_of
+from skriesz._utils.settings import settings_of
 from skriesz._windows.grid import Windows
-from skriesz.riesz._invariants import Invariants
-from skriesz.riesz._sampling import Sampler, Sampling, point_count, sample_grid
+from skriesz.riesz._description import Description
+from skriesz.riesz._sampling import Sampling, point_count, sample_grid
 
 
 class Tiling(NamedTuple):
@@ -31,12 +31,14 @@ class Tiling(NamedTuple):
     faintest_window: float = 1 / 30
 
 
-def can_share(batch: Batch, windows: Windows, tiling: Tiling) -> np.ndarray:
+def can_share(batch: Batch, windows: Windows, description: Description) -> np.ndarray:
     """Which windows `window_moments` describes as if they had been cut out.
 
     The others hold masked pixels, or are so faint that distant contrast would ring through them.
     """
-    planes = batch.planes
+    if description.colours and not description.colours.has_last_block:
+        return np.zeros(math.prod(windows.counts), bool)  # The cells' moments would be too many.
+    planes, tiling = batch.planes[: batch.n_described], settings_of(Tiling, description.settings)
     contrast = windows.reduce(np.maximum, planes) - windows.reduce(np.minimum, planes)
     whole = np.ptp(planes.reshape(len(planes), -1), axis=1, keepdims=True)
     shares = (contrast > tiling.faintest_window * whole).all(axis=0)
@@ -46,48 +48,47 @@ def can_share(batch: Batch, windows: Windows, tiling: Tiling) -> np.ndarray:
 
 
 def window_moments(
-    batch: Batch, windows: Windows, invariants: Invariants, settings: Settings
-) -> Iterator[np.ndarray]:
-    """For each line of windows along the last axis, a stack of moments by window and channel."""
-    moments = _moments_of_cells(batch, windows, invariants, settings)
-    return _sum_windows(moments, windows.cells()[1])
+    batch: Batch, windows: Windows, description: Description
+) -> Iterator[list[np.ndarray]]:
+    """For each line of windows along the last axis, the moments that `description` takes."""
+    stacks, ranges = _moments_of_cells(batch, windows, description), windows.cells()[1]
+    return map(list, zip(*(_sum_windows(cells, ranges) for cells in stacks), strict=True))
 
 
 def _sum_windows(cells: np.ndarray, ranges: list[np.ndarray]) -> Iterator[np.ndarray]:
     if len(ranges) == 1:
         sums = sum_ranges(cells.reshape(*cells.shape[:2], -1), ranges[0])
-        yield sums.reshape(-1, *cells.shape[2:])
+        yield sums.reshape(len(cells), -1, *cells.shape[2:])
         return
     for first, stop in ranges[0]:
         yield from _sum_windows(cells[:, first:stop].sum(axis=1), ranges[1:])
 
 
-def _moments_of_cells(
-    batch: Batch, windows: Windows, invariants: Invariants, settings: Settings
-) -> np.ndarray:
-    """Shape (n_channels, *n_cells, size, size)."""
+def _moments_of_cells(batch: Batch, windows: Windows, description: Description) -> list[np.ndarray]:
+    """Each of shape (n_stacks, *n_cells, size, size)."""
+    settings = description.settings
     sampling, tiling = settings_of(Sampling, settings), settings_of(Tiling, settings)
     edges = windows.cells()[0]
     density = np.divide(sample_grid(windows.size, batch.spacing, sampling), windows.size)
-    margin = tiling.tile_margin * 2.0 ** (invariants.n_scales + 1)
+    margin = tiling.tile_margin * 2.0 ** (description.invariants.n_scales + 1)
     side = round(tiling.tile_pixels ** (1 / len(edges)))
     tiles = [
         _tiles(cuts[0], cuts[-1], n, margin / size, side / size)
         for cuts, n, size in zip(edges, batch.shape, batch.spacing, strict=True)
     ]
-    moments = None
+    counts = [len(cuts) - 1 for cuts in edges]
+    moments: list[np.ndarray] = []
     for cores, spans in (zip(*tile, strict=True) for tile in itertools.product(*tiles)):
         tile = replace(batch, pixels=batch.pixels[..., *spans], inside=None, seen=None)
-        sampler = Sampler(tile, settings, tuple(map(point_count, tile.shape, density * tile.shape)))
-        touched, cuts = zip(*map(_cuts, edges, cores, spans, sampler.grid), strict=True)
-        weights = sampler.pooling * np.float32(sampler.area)
-        cells = cell_moments(invariants.compute(sampler), weights, _runs(cuts, sampler.grid))
-        if moments is None:
-            counts = [len(cuts) - 1 for cuts in edges]
-            moments = np.zeros((len(cells), *counts, *cells.shape[2:]), np.float32)
-        target = moments[:, *touched]
-        target += cells.reshape(target.shape)
-    assert moments is not None
+        grid = tuple(map(point_count, tile.shape, density * tile.shape))
+        samplers = description.samplers(tile, grid)
+        touched, cuts = zip(*map(_cuts, edges, cores, spans, grid), strict=True)
+        weights = samplers[0].pooling * np.float32(samplers[0].area)
+        found = description.moments(samplers, weights, _runs(cuts, grid))
+        moments = moments or [np.zeros((len(f), *counts, *f.shape[2:]), np.float32) for f in found]
+        for total, cells in zip(moments, found, strict=True):
+            target = total[:, *touched]
+            target += cells.reshape(target.shape)
     return moments
 
 

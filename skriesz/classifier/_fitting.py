@@ -1,0 +1,135 @@
+"""How a `TextureClassifier` learns, once its features are fitted."""
+
+import copy
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from skriesz._base.viewing import first_input, lenient_branches, viewed
+from skriesz._input.entries import select_entries
+from skriesz._input.views import View, training_views
+from skriesz._utils.checks import is_auto
+from skriesz.classifier._blanks import blank_logits, find_rows
+from skriesz.classifier._confounding import choose_patches
+from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
+from skriesz.classifier._scoring import Scoring
+from skriesz.classifier._tables import Tables
+from skriesz.classifier._training import Trained, train
+
+_AUTO_ZOOM = 2.0
+
+
+class Fitting(Scoring):
+    """A working part of `TextureClassifier`."""
+
+    max_zoom: float | Literal["auto"]
+    blind_to_shape: bool
+
+    def _fit_regions(self, images: Any, codes: np.ndarray, weights: np.ndarray) -> None:
+        """Choose the patches, and train another classifier on the classes that are much wider."""
+        self.patches_ = self.wider_ = None
+        if not self.blind_to_shape:
+            return
+        step, entries = first_input(self.features_, images)
+        found = choose_patches(entries, codes, step.reading(), step.resolution_ or 1, self.n_jobs)
+        self.patches_ = found and (found.radius, found.number)
+        if found and found.is_wider.sum() > 1:
+            rows = found.is_wider[codes]
+            given = weights[rows] if np.ptp(weights) else None
+            wider = clone(self).set_params(image_shape=None)
+            self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
+
+    def _fit_classifiers(
+        self, classifier: BaseEstimator, images: Any, codes: np.ndarray, weights: np.ndarray
+    ) -> None:
+        """Train on the images and their views: by texture alone and, if it helps, in colour."""
+        plain = View(cleaning=self.cleaning_, patches=self.patches_)
+        originals = Tables.of_training(lenient_branches(self.features_, images, plain))
+        self.feature_means_ = originals.means
+        textures = originals.joined(in_colour=False)
+        colours = originals.joined(in_colour=True) if originals.has_colour else textures
+        distinct, weights = distinct_images(colours, codes, weights)
+        codes = codes[distinct]
+
+        max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
+        changes = training_views(plain, max_zoom)
+        sources, kinds = choose_views(codes, len(changes))
+        views = [changes[kind] for kind in kinds]
+        altered = Tables(viewed(self.features_, images, distinct[sources], views), originals.means)
+        table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
+        rows = _rows_of(table, codes, weights, sources, views)
+
+        self.grey_, self.color_ = None, "luminance"
+        self.scored_classes_ = np.arange(len(self.classes_))
+        self.blank_ = self._fit_blank(images, distinct, codes, textures)
+        by_texture = self._train(classifier, table, rows, max_zoom, textures)
+        is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
+        if not originals.has_colour or len(np.unique(codes[is_coloured])) < 2:
+            return
+        grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
+        table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
+        in_colour = self._train(classifier, table[is_used], rows.select(is_used), max_zoom, colours)
+        classes = np.unique(codes[is_coloured])
+        is_comparable = len(classes) == len(self.classes_)
+        if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
+            self.__dict__.update(vars(grey))
+        else:
+            self.grey_, self.color_, self.scored_classes_, self.blank_ = (
+                grey,
+                "joint",
+                classes,
+                None,
+            )
+
+    def _train(
+        self,
+        classifier: BaseEstimator,
+        table: np.ndarray,
+        rows: Rows,
+        max_zoom: float,
+        originals: np.ndarray,
+    ) -> Trained:
+        """Fit the last step, without the zoomed views if those clearly do harm."""
+        trained, self.max_zoom_ = train(classifier, table, rows), float(max_zoom)
+        if is_auto(self.max_zoom):
+            rigid = train(classifier, table[~rows.is_rescaled], rows.select(~rows.is_rescaled))
+            if rigid.clearly_beats(trained):
+                trained, self.max_zoom_ = rigid, 1.0
+        self.classifier_, self.temperature_ = trained.classifier, trained.temperature
+        self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
+        self.projected_ = trained.ridge.project(originals).astype(np.float32)
+        return trained
+
+    def _fit_blank(
+        self, images: Any, distinct: np.ndarray, codes: np.ndarray, textures: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """A blank tile's features and log probabilities, unless the classifier can learn them."""
+        step, entries = first_input(self.features_, images)
+        view = View(is_blank=True, patches=self.patches_)
+        blank = Tables(viewed(self.features_, images, distinct[:1], [view]), self.feature_means_)
+        features = blank.joined(in_colour=False)[0]
+        if len(find_rows(textures, features)):
+            return None
+        return features, blank_logits(entries, distinct, codes, step.reading(), self.n_jobs)
+
+
+def _rows_of(
+    table: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    sources: np.ndarray,
+    views: list[View],
+) -> Rows:
+    """Of a table of images, followed by `views` of the images `sources`."""
+    images, views = np.r_[: len(codes), sources], [View()] * len(codes) + views
+    is_crop = np.array([view.corner is not None for view in views])
+    pictures = number_pictures(table[: len(codes)], codes, table[is_crop], images[is_crop])
+    is_original = np.arange(len(images)) < len(codes)
+    is_rescaled = np.array([view.rescales for view in views])
+    return Rows(codes[images], weights[images], pictures[images], is_original, is_crop, is_rescaled)
+
+
+def _coloured_rows(is_grey: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The colour images of the classes that are not mostly grey."""
+    return ~is_grey & (2 * np.bincount(codes, is_grey) <= np.bincount(codes))[codes]

@@ -1,0 +1,49 @@
+"""The two steps from a batch to covariance features, between which moments may be summed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skriesz._input.batches import Batch
+from skriesz._kernels.moments import cell_moments
+from skriesz._utils.settings import Settings, settings_of
+from skriesz.riesz._colour import Colours
+from skriesz.riesz._invariants import Invariants
+from skriesz.riesz._log_covariance import Weighting, moment_features
+from skriesz.riesz._sampling import Sampler
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a fitted `RieszCovariance` computes, for some number of scales."""
+
+    invariants: Invariants
+    settings: Settings
+    colours: Colours | None
+    intensities: np.ndarray | None
+
+    def samplers(self, batch: Batch, grid: tuple[int, ...] | None = None) -> list[Sampler]:
+        """One for the planes that get all harmonics, and one for any opponents."""
+        if self.colours is None or self.colours.n_channels == 1:
+            return [Sampler(batch, self.settings, grid)]
+        parts = np.split(batch.pixels, [1], axis=1)
+        return [Sampler(replace(batch, pixels=part), self.settings, grid) for part in parts]
+
+    def moments(
+        self, samplers: list[Sampler], weights: np.ndarray, runs: np.ndarray
+    ) -> list[np.ndarray]:
+        """`cell_moments` of the channels, and of those that colour adds."""
+        stacks = [self.invariants.compute(samplers[0])]
+        if self.colours is not None:
+            stacks += self.colours.stacks(samplers, stacks[0])
+        return [cell_moments(stack, weights, runs) for stack in stacks]
+
+    def features(self, moments: list[np.ndarray], batch: Batch) -> np.ndarray:
+        """From moments of shape (n_stacks, n_regions, ...) to a row for each plane and region."""
+        weighting, n_regions = settings_of(Weighting, self.settings), moments[0].shape[1]
+        texture, *rest = (stack.reshape(-1, *stack.shape[2:]) for stack in moments)
+        table = moment_features(texture, self.invariants, weighting, batch.keeps_contrast)
+        if self.colours is None or batch.units is None:
+            return table
+        units = batch.units.repeat(n_regions, axis=0)
+        return np.hstack([table, self.colours.features(rest, units, self.intensities)])
