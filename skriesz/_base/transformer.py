@@ -7,9 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skriesz._base.mapping import map_features
 from skriesz._base.measuring import Measuring
-from skriesz._input.scans import ImagesLike, Scan
+from skriesz._input.samples import load_image
+from skriesz._input.scans import ImageLike, ImagesLike, Scan
 from skriesz._utils.fitted import restored_on_failure
+from skriesz._utils.types import Size
+from skriesz._windows.feature_map import FeatureMap
+from skriesz._windows.grid import Windows
 
 
 class ImageTransformer(Measuring):
@@ -62,6 +67,37 @@ class ImageTransformer(Measuring):
         """
         X = list(X) if isinstance(X, Iterator) else X
         return _with_row_names(super().transform(X), X)
+
+    def transform_map(
+        self, image: ImageLike, window: Size = 64, stride: Size | None = None
+    ) -> FeatureMap:
+        """Compute the features of every window of one image or volume.
+
+        Each window gets what `transform` gives for it. `RieszCovariance` filters each part of the
+        image only once, so its filters also see just past a window's edge, and its values differ
+        a little.
+
+        Parameters
+        ----------
+        image : array, masked array, PIL image, path or Scan
+            One image or volume. With a region, each window describes its part of the region.
+        window : int or sequence of int, default=64
+            The windows' size in pixels; at least twice the longest wavelength is best.
+        stride : int or sequence of int, optional
+            Pixels from one window to the next; by default a quarter of the window.
+
+        Returns
+        -------
+        FeatureMap
+            It gives each feature by name, spreads to pixels, and saves itself for a viewer.
+        """
+        names = self.get_feature_names_out()
+        sample = load_image(image, self.reading())
+        windows = Windows.covering(sample.shape, window, stride)
+        values = map_features(self, sample, windows, len(names))
+        return FeatureMap(
+            values, names, windows.size, windows.stride, sample.shape, sample.source, sample.inside
+        )
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the features.

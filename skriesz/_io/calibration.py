@@ -13,7 +13,7 @@ _MILLIMETRES = {
         1.0: "mm millimeter millimetre",
         1e-3: "um µm μm \\u00b5m micron micrometer micrometre",
         1e-6: "nm nanometer nanometre",
-        1e-7: "å \\u00c5 \\u212b angstrom",
+        1e-7: "angstrom å \\u00c5 \\u212b",
         1e-9: "pm",
     }.items()
     for name in names.split()
@@ -24,8 +24,12 @@ def millimetres_in(unit: object) -> float | None:
     return _MILLIMETRES.get(str(unit).strip().lower().removesuffix("s"))
 
 
-def calibration(file: Any, n_axes: int, is_transposed: bool) -> tuple[float, ...] | None:
-    """A TIFF's spacing along Z, Y and X, if it is whole and tells more than square pixels."""
+def unit_name(millimetres: float) -> str:
+    return next(name for name, size in _MILLIMETRES.items() if size == millimetres)
+
+
+def calibration(file: Any, n_axes: int) -> tuple[tuple[float, ...] | None, float | None]:
+    """A TIFF's spacing along its stored Z, Y and X, if it is whole, and the size of its unit."""
     first = file.pages.first
     if first.is_ome:
         pixels = ElementTree.fromstring(file.ome_metadata).find(".//{*}Pixels")
@@ -39,12 +43,18 @@ def calibration(file: Any, n_axes: int, is_transposed: bool) -> tuple[float, ...
             sizes.append(length / pixel_count if pixel_count else 0)
         units = [found.get(key, found["unit"]) for key in ("zunit", "yunit", "unit")]
     else:
-        return None
-    z, y, x = (
+        return None, None
+    spacing = tuple(
         float(f"{size * (millimetres_in(unit) or 0):.6g}")
         for size, unit in zip(sizes, units, strict=True)
-    )
-    spacing = ((z, x, y) if is_transposed else (z, y, x))[-n_axes:]
+    )[-n_axes:]
     if not all(0 < size < math.inf for size in spacing):
+        return None, None
+    return spacing, millimetres_in(units[-1])
+
+
+def upright_spacing(stored: tuple[float, ...] | None, orientation: int) -> tuple[float, ...] | None:
+    """A calibration along the axes as they are read, if it tells more than square pixels."""
+    if stored is None or (len(stored) == 2 and math.isclose(*stored, rel_tol=1e-3)):
         return None
-    return None if n_axes == 2 and math.isclose(y, x, rel_tol=1e-3) else spacing
+    return (*stored[:-2], stored[-1], stored[-2]) if orientation > 4 else stored

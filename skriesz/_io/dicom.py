@@ -11,6 +11,7 @@ from skriesz._io.dicom_bytes import decimals, numbers
 from skriesz._io.geometry import placed, rounded, stack_slices
 from skriesz._io.itk import LPS_TO_RAS, affine_of, array_of, file_reader
 from skriesz._io.picture import Picture, Wanted, blank
+from skriesz._io.source import Source
 from skriesz._utils.limits import MAX_PIXELS, check_size
 
 POSITION, ORIENTATION = "0020|0032", "0020|0037"
@@ -53,10 +54,12 @@ def read_file(file: str, name: str, wanted: Wanted) -> Picture:
         voxels = voxels[order]
     raster = affine[:, [1, 0, 2, 3]]
     if not is_placed and size[2] > 1:
-        return Picture(voxels, None)
+        source = Source(orientation=1, spacing=reader.GetSpacing()[::-1])
+        return Picture(voxels, None, source=source)
     if not is_placed:  # As a radiograph is: it stays upright.
         spacing = rounded(np.linalg.norm(raster[:3, :2], axis=0)) if has_spacing else None
-        return Picture(voxels[0], 2, spacing=spacing, affine=raster, unit=1)
+        source = Source(affine=affine, order=(1, 0, 2), flips=(), unit=1)
+        return Picture(voxels[0], 2, spacing=spacing, affine=raster, unit=1, source=source)
     picture = placed(voxels.swapaxes(0, 2), affine, name, wanted, unit=1, has_one_order=False)
     return replace(
         picture,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skriesz._io.picture import Alpha, Picture, Wanted
+from skriesz._io.source import Source
 
 _ROUNDING = 0.1
 """The part of a voxel by which positions may differ, since headers hold few digits."""
@@ -25,6 +26,7 @@ def placed(
     alpha: Alpha = "no",
     unit: float | None = None,
     has_one_order: bool = True,
+    n_stored_axes: int = 3,
 ) -> Picture:
     """Voxels with three spatial axes, flipped and swapped to the nearest RAS+ order.
 
@@ -60,6 +62,7 @@ def placed(
         affine=np.array([[*columns[axis], 0] for axis in order] + [[*origin, 1]]).T,
         reoriented=not has_one_order or bool(flips) or order != [0, 1, 2],
         unit=unit,
+        source=Source(affine=affine, order=order, flips=flips, n_axes=n_stored_axes, unit=unit),
     )
 
 
@@ -108,7 +111,7 @@ def stack_slices(
 def on_grid(values: np.ndarray, region: Picture, image: Picture, name: str) -> np.ndarray:
     """`values`, which lie on the grid of `region`, on that of `image`; 0 where there are none."""
     grid, own_grid = image.pixels.shape[: image.spatial_dims], values.shape[: region.spatial_dims]
-    affine = region.affine
+    affine = region.raster_affine if region.affine is None else region.affine
     if affine is None or image.affine is None:
         if (affine := image.raster_affine) is not None and sorted(grid) == sorted(own_grid):
             return _on_lattice(values, 2, [affine], image, name)

@@ -60,8 +60,9 @@ def _read(
     # ITK stores RGBA as it does any four channels.
     alpha = alpha or ("maybe" if n_channels == 4 and voxels.dtype == np.uint8 else "no")
     return placed(
-        voxels.swapaxes(0, 2), affine, path, wanted, alpha=alpha, unit=unit, has_one_order=False
-    )
+        voxels.swapaxes(0, 2), affine, path, wanted,
+        alpha=alpha, unit=unit, has_one_order=False, n_stored_axes=min(len(size), 3),
+    )  # fmt: skip
 
 
 def _several_volumes(path: str) -> ValueError:

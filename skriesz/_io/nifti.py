@@ -1,17 +1,24 @@
 """NIfTI files, through nibabel."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from skriesz._io.geometry import placed
 from skriesz._io.picture import Alpha, Picture, Wanted, blank, native
-from skriesz._io.values import whole_labels
+from skriesz._io.values import upright, whole_labels
 from skriesz._utils.extras import import_extra
 from skriesz._utils.limits import check_size
 
 _MILLIMETRES = {1: 1000.0, 2: 1.0, 3: 0.001}  # By unit code.
+_PLACING_FIELDS = (
+    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("sform_code", "srow_x", "srow_y", "srow_z"),
+)
+RASTER_NOTE = "skriesz map of rows and columns, orientation "
+"""Starts the description of a map whose source is a picture, which has no place in the world."""
 
 
 def read(path: str, wanted: Wanted) -> Picture:
@@ -44,7 +51,22 @@ def read(path: str, wanted: Wanted) -> Picture:
         voxels = _scaled(voxels, proxy.slope, proxy.inter, wanted)
     n_channels = voxels.size // math.prod(grid)
     voxels = native(voxels).reshape((*grid, n_channels) if n_channels > 1 else grid)
-    return placed(voxels, affine, path, wanted, sizes=sizes, alpha=alpha, unit=unit)
+    picture = placed(voxels, affine, path, wanted, sizes=sizes, alpha=alpha, unit=unit)
+    note = header["descrip"].item().decode(errors="replace")
+    if wanted == "region" and note.startswith(RASTER_NOTE) and n_channels == 1:
+        pages = np.flip(picture.pixels, (0, 1)).T  # Columns and rows run against RAS+.
+        return Picture(upright(pages, int(note.removeprefix(RASTER_NOTE)), -2, -1), pages.ndim)
+    assert picture.source is not None
+    picture.source.update({"n_axes": min(len(stored), 3), "header": _placing_fields(header)})
+    return picture
+
+
+def _placing_fields(header: Any) -> dict[str, Any]:
+    """Those of space alone, since a map's fourth axis is not time."""
+    return {field: header[field].tolist() for field in _PLACING_FIELDS} | {
+        "pixdim": [*header["pixdim"][:4].tolist(), 1, 1, 1, 1],
+        "xyzt_units": int(header["xyzt_units"]) % 8,
+    }
 
 
 def _scaled(stored: np.ndarray, slope: float, intercept: float, wanted: Wanted) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
+from skriesz._io.source import Source
 from skriesz._utils.limits import check_size
 
 FilePath = str | os.PathLike[str]
@@ -36,7 +37,10 @@ class Picture:
     unit: float | None = None
     """The millimetres in the unit that the file names, if it names one."""
     raster_affine: np.ndarray | None = None
-    """The affine of a DICOM slice's rows and columns, on which a plain image is drawn."""
+    """The affine of the rows and columns of a DICOM slice, on which a plain image is drawn, or of
+    the axes of a TIFF that holds a medical file's map."""
+    source: Source | None = None
+    """How the file stores the pixels, so that a map of them can be stored alike."""
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.pixels, dtype, copy=copy)

@@ -33,7 +33,9 @@ def read(image: Any, name: str, wanted: Wanted) -> Picture:
         is_tiff = data and image.format == "TIFF"
         if is_tiff and (fresh.is_animated or image.tile or fresh.tobytes() == image.tobytes()):
             picture = tiff.read(name, wanted, io.BytesIO(data))
-            return Picture(picture.pixels, picture.spatial_dims, picture.alpha)
+            return Picture(
+                picture.pixels, picture.spatial_dims, picture.alpha, source=picture.source
+            )
         if _is_misread(getattr(fresh, "tag_v2", {}), wanted == "region"):
             raise ValueError(f"{name} has samples that Pillow changes. Pass its path or an array.")
         if getattr(image, "tile", None) and image.fp is None:

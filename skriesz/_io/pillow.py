@@ -9,7 +9,8 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from skriesz._io.picture import Picture, Wanted, blank, native
-from skriesz._io.values import grey_if_neutral, upright, without_ringing
+from skriesz._io.source import Source
+from skriesz._io.values import grey_if_neutral, known_orientation, upright, without_ringing
 from skriesz._utils.limits import check_size
 
 Opener = Callable[[IO[bytes]], Image.Image]
@@ -88,4 +89,6 @@ def picture_of(image: Image.Image, name: str, wanted: Wanted, is_vp8: bool = Fal
 
 def _picture(pixels: np.ndarray, exif: Image.Exif, alpha: Any) -> Picture:
     has_alpha = pixels.shape[2:] in ((2,), (4,))
-    return Picture(upright(pixels, exif.get(Tag.Orientation, 1)), 2, alpha if has_alpha else "no")
+    orientation = known_orientation(exif.get(Tag.Orientation))
+    source = Source(orientation=orientation)
+    return Picture(upright(pixels, orientation), 2, alpha if has_alpha else "no", source=source)

@@ -1,5 +1,6 @@
 """TIFF and its kin (OME, ImageJ, LSM, whole slides), through tifffile."""
 
+import json
 from typing import IO, Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from PIL.ExifTags import Base as Tag
 from tifffile import PHOTOMETRIC as KIND
 
 from skriesz._io import values
-from skriesz._io.calibration import calibration
+from skriesz._io.calibration import calibration, upright_spacing
 from skriesz._io.picture import Alpha, Picture, Wanted, blank, check_array_size, native
+from skriesz._io.source import Source
 from skriesz._utils.limits import check_size
 
 _THUMBNAIL_OR_MASK = 0b101
@@ -39,8 +41,9 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
         check_array_size(name, shape) if "Q" in axes else check_size(name, grid)
         pixels = blank(shape) if wanted == "header" else series.asarray(maxworkers=1)
         pixels = native(pixels).reshape(shape)
-        orientation = page.tags.valueof(Tag.Orientation, 1)
-        spacing = calibration(file, len(grid), orientation > 4) if is_named else None
+        orientation = values.known_orientation(page.tags.valueof(Tag.Orientation))
+        sizes, unit = calibration(file, len(grid)) if is_named else (None, None)
+        affine = _affine_of_map(file, len(grid)) if wanted == "region" else None
         pixels = values.upright(pixels, orientation, axes.find("Y"), axes.find("X"))
         if "Q" not in axes:
             stored, axes = axes, "".join(sorted(axes, key="IZYXCES".index))
@@ -50,7 +53,18 @@ def read(name: str, wanted: Wanted, stream: IO[bytes] | None = None) -> Picture:
             pixels = _values(pixels, series, axes, name, wanted)
     if is_named and pixels.ndim > len(grid) + 1:
         pixels = pixels.reshape(*pixels.shape[: len(grid)], -1)
-    return Picture(pixels, len(grid) if is_named else None, alpha, spacing, spacing is not None)
+    spacing = upright_spacing(sizes, orientation)
+    return Picture(
+        pixels, len(grid) if is_named else None, alpha, spacing, spacing is not None,
+        raster_affine=affine, source=Source(orientation=orientation, spacing=sizes, unit=unit),
+    )  # fmt: skip
+
+
+def _affine_of_map(file: Any, n_axes: int) -> np.ndarray | None:
+    """Where the pages, rows and columns lie, if they are a saved map of a medical file."""
+    text = (file.imagej_metadata or {}).get("skriesz_affine")
+    axes = [2, 1, 0, 3] if n_axes == 3 else [1, 0, 2, 3]
+    return None if text is None else np.array(json.loads(text))[:, axes]
 
 
 def _only_series(file: Any, name: str) -> Any:

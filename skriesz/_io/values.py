@@ -1,5 +1,7 @@
 """From stored samples to the values that they stand for, whichever format held them."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 
@@ -13,6 +15,11 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+
+def known_orientation(tag: Any) -> int:
+    """An EXIF orientation, or 1 for upright if the tag is missing or holds no such thing."""
+    return int(tag) if tag in _UPRIGHT else 1
 
 
 def upright(pixels: np.ndarray, orientation: int, rows: int = 0, columns: int = 1) -> np.ndarray:

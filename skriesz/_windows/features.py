@@ -54,11 +54,14 @@ def map_windows(
     of them goes through `summarise` at once, so that they are never all in memory.
     """
     check_output_size((*windows.counts, n_values), np.float32, "Use a larger stride.")
-    places, boxes, blocks = zip(*windows.blocks(), strict=True)
-    # Only the pixels that a block needs, since a task may travel to another machine.
-    tasks = [(sample.part(box), block) for box, block in zip(boxes, blocks, strict=True)]
+    places, tasks = [], []
+    for place, box, block in windows.blocks():
+        # Only the pixels that a block needs, since a task may travel to another machine.
+        if (part := sample.part(box)).area:
+            places.append(place)
+            tasks.append((part, block))
     work = partial(_map_block, cut_out, sharing, summarise, n_values)
-    values = np.empty((*windows.counts, n_values), np.float32)
+    values = np.full((*windows.counts, n_values), np.nan, np.float32)
     for place, result in zip(places, run_tasks(work, tasks, n_jobs, title), strict=True):
         values[place] = result
     return values
