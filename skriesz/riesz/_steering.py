@@ -27,6 +27,9 @@ class Steering(NamedTuple):
 def dominant_angle(weights: ArrayLike, coefficients: ArrayLike) -> np.ndarray:
     """Return at each pixel the angle θ that maximises the signed response wᵀ·A^θ·R.
 
+    This is how far a signature must turn to fit. For the direction of fibres or stripes, use
+    `local_orientation`.
+
     Parameters
     ----------
     weights : array of shape (order + 1,)

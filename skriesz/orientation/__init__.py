@@ -1,0 +1,1 @@
+"""The direction of fibres at every pixel."""
