@@ -12,14 +12,16 @@ from skriesz._input.batches import not_finite
 from skriesz._input.samples import Sample, as_input
 from skriesz._input.scans import as_scan
 from skriesz._utils.warn import quietly, warn
+from skriesz._windows.feature_map import FeatureMap
 from skriesz._windows.features import map_windows, sharing_hook
 from skriesz._windows.grid import Windows
+from skriesz._windows.maps import first_pixels
 
 
 def map_features(
-    transformer: Measuring, sample: Sample, windows: Windows, n_features: int
-) -> np.ndarray:
-    """Shape (*windows.counts, n_features), for a fitted transformer."""
+    transformer: Measuring, sample: Sample, windows: Windows, names: np.ndarray
+) -> FeatureMap:
+    """The map of a fitted transformer, whose features have these names."""
     is_finite = _is_finite(sample)
     if not is_finite and transformer.on_error == "raise":
         raise not_finite(sample.name)
@@ -31,12 +33,14 @@ def map_features(
         partial(_cut_out_features, worker),
         sharing_hook(worker) if is_finite else None,  # Shared filtering would spread a NaN.
         np.asarray,
-        n_features,
+        len(names),
         n_jobs=transformer.n_jobs,
         title="transform_map" if transformer.verbose else None,
     )
-    _warn_of_gaps(values, sample, windows, transformer.on_error)
-    return values
+    grid = windows.size, windows.stride, sample.shape, sample.source, sample.inside
+    found = FeatureMap(values, names, *grid)
+    _warn_of_gaps(found, transformer.on_error)
+    return found
 
 
 def _is_finite(sample: Sample) -> bool:
@@ -61,25 +65,23 @@ def _cut_out_features(transformer: Measuring, windows: list[Sample]) -> np.ndarr
         return as_table(transformer.transform(as_input(windows, transformer.channel_axis)))
 
 
-def _warn_of_gaps(values: np.ndarray, sample: Sample, windows: Windows, on_error: str) -> None:
-    has_gaps = np.isnan(values.max(axis=-1)).ravel()
-    is_used = np.ones_like(has_gaps)
-    causes = []
-    if sample.inside is not None:
-        is_used = windows.reduce(np.logical_or, sample.inside[None])[0]
+def _warn_of_gaps(found: FeatureMap, on_error: str) -> None:
+    """Slivers along a region's edge are too thin in every map, but no pixel takes their values."""
+    has_gaps = np.isnan(found.values.max(axis=-1))
+    is_shown, causes = np.ones_like(has_gaps), []
+    if found.region is not None:
+        is_shown = found.region
+        for axis, starts in enumerate(first_pixels(found)):
+            is_shown = np.logical_or.reduceat(is_shown, starts, axis)
         causes.append(
-            "their part of the region is too small or too thin for a scale, as is usual along its "
-            "edge (a larger window or fewer scales leave fewer gaps)"
+            "their part of it is too small or too thin for a scale (use a larger window, a "
+            "smaller stride or fewer scales)"
         )
     if on_error == "nan":
         causes.append("they hold values that cannot be described, and on_error='nan'")
-    if count := np.count_nonzero(has_gaps & is_used):
+    if count := np.count_nonzero(has_gaps & is_shown):
         warn(
-            f"{count:,} of {np.count_nonzero(is_used):,} windows have features that are NaN, since "
+            f"{count:,} of the {np.count_nonzero(is_shown):,} windows over the "
+            f"{'image' if found.region is None else 'region'} have features that are NaN, since "
             f"{', or '.join(causes)}."
-        )
-    elif not is_used.any():
-        warn(
-            "No window holds any of the region, which lies between them or past the last one, so "
-            "the map is all NaN. Use a smaller stride."
         )

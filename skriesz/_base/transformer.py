@@ -93,11 +93,7 @@ class ImageTransformer(Measuring):
         """
         names = self.get_feature_names_out()
         sample = load_image(image, self.reading())
-        windows = Windows.covering(sample.shape, window, stride)
-        values = map_features(self, sample, windows, len(names))
-        return FeatureMap(
-            values, names, windows.size, windows.stride, sample.shape, sample.source, sample.inside
-        )
+        return map_features(self, sample, Windows.covering(sample.shape, window, stride), names)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the features.

@@ -41,7 +41,7 @@ def as_stored(layers: np.ndarray, source: Source) -> np.ndarray:
     is_flat = layers.ndim == 3
     if "affine" in source:
         layers = layers[:, :, None] if is_flat else layers
-        return np.flip(layers.transpose(*np.argsort(source["order"]), 3), source["flips"])
+        return np.flip(layers.transpose(*np.argsort(source["order"]), 3), tuple(source["flips"]))
     orientation = source.get("orientation", 1)
     pages = layers[None] if is_flat else layers
     return upright(pages, _UNDONE_BY.get(orientation, orientation), 1, 2).swapaxes(0, 2)

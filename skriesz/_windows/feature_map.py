@@ -91,7 +91,8 @@ class FeatureMap(WindowMap):
         names = np.ravel(self.feature_names if features is None else features).tolist()
         if not names:
             raise ValueError("features is empty. Name at least one, or leave it out to save all.")
-        write_maps(path, self.to_pixels(names), self.source, {"names": names})
+        layers = self.to_pixels(self[names].astype(np.float32, copy=False))
+        write_maps(path, layers, self.source, {"names": names})
 
     def _position(self, name: str) -> int:
         names = self.feature_names.tolist()

@@ -15,8 +15,8 @@ class WindowMap(Storable):
 
     def _spread(self, values: np.ndarray, remedy: str) -> np.ndarray:
         """Each pixel's nearest window's values; `values` itself if every pixel is a window."""
-        nearest = nearest_windows(self)
-        counts = tuple(int(indices[-1]) + 1 for indices in nearest)
+        starts = first_pixels(self)
+        counts = tuple(map(len, starts))
         if values.shape[: len(counts)] != counts:
             raise ValueError(
                 f"The values have shape {values.shape}, but the map has {counts} windows. Pass "
@@ -24,15 +24,15 @@ class WindowMap(Storable):
             )
         check_output_size(self.image_shape + values.shape[len(counts) :], values.dtype, remedy)
         # From the last axis, so that the largest step copies whole rows.
-        for axis, indices in reversed(list(enumerate(nearest))):
-            if len(indices) > counts[axis]:
-                values = values.take(indices, axis)
+        for axis, size in reversed(list(enumerate(self.image_shape))):
+            if size > counts[axis]:
+                values = values.repeat(np.diff(starts[axis], append=size), axis)
         return values
 
 
-def nearest_windows(grid: WindowMap) -> list[np.ndarray]:
-    """Along each axis, for each pixel, the index of the window whose centre is nearest."""
+def first_pixels(grid: WindowMap) -> list[np.ndarray]:
+    """Along each axis, the first of the pixels to which each window's centre is nearest."""
     return [
-        np.clip((np.arange(size) - (window - stride) // 2) // stride, 0, (size - window) // stride)
+        np.r_[0, (window - stride) // 2 + np.arange(stride, size - window + 1, stride)]
         for size, window, stride in zip(grid.image_shape, grid.window, grid.stride, strict=True)
     ]

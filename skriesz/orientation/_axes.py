@@ -1,50 +1,60 @@
-"""Filters along one axis, as sparse matrices from all of its points to all of the new ones.
+"""Filters along one axis, from all of its points to all of the new ones.
 
-A tile takes some of their rows, so its results are those of the whole image, with no seam.
+A tile takes a part of each filter, so its results are those of the whole image, with no seam.
 """
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-Filter = sparse.csr_array
+from skriesz._kernels.banded import transposed_product
 
 # In deviations.
 _GAUSSIAN_REACH = 3.5
 
 
+class Filter(NamedTuple):
+    """New point i is `weights[i]` times the old points from `starts[i]` on, where there are any."""
+
+    starts: np.ndarray
+    weights: np.ndarray
+
+    def giving(self, new: slice) -> tuple["Filter", slice]:
+        """The part that gives some of the new points, and the old points that it takes."""
+        starts = self.starts[new]
+        old = slice(max(int(starts[0]), 0), int(starts[-1]) + self.weights.shape[1])
+        return Filter(starts - old.start, self.weights[new]), old
+
+    def taking(self, old: slice) -> tuple["Filter", slice]:
+        """The part that takes some of the old points, and the new points that they add to."""
+        bounds = np.searchsorted(self.starts, [old.start - self.weights.shape[1] + 1, old.stop])
+        new = slice(*bounds.tolist())
+        return Filter(self.starts[new] - old.start, self.weights[new]), new
+
+
 def gaussian(centres: np.ndarray, n_points: int, sigma: float) -> Filter:
-    """Means around places among the points. Weights past the ends are left out."""
+    """Means around places among so many points."""
     reach = min(math.ceil(_GAUSSIAN_REACH * sigma), n_points)
-    columns = np.rint(centres).astype(int)[:, None] + np.arange(-reach, reach + 1)
-    weights = np.exp(-0.5 * ((columns - centres[:, None]) / max(sigma, 0.1)) ** 2)
-    return _banded(columns, weights / weights.sum(axis=1, keepdims=True), n_points)
+    # A place between two points needs one more, to reach equally far to both sides.
+    n_taps = 2 * reach + 1 + bool((centres % 1).any())
+    starts = np.floor(centres).astype(np.intp) - reach
+    offsets = (starts - centres)[:, None] + np.arange(n_taps)
+    weights = np.exp(-0.5 * (offsets / max(sigma, 0.1)) ** 2) * (np.abs(offsets) <= reach + 0.5)
+    return Filter(starts, weights / weights.sum(axis=1, keepdims=True))
 
 
-def linear(places: np.ndarray, n_points: int) -> Filter:
-    """Interpolation at places among the points."""
-    columns = places.astype(int)[:, None] + np.arange(2)
-    return _banded(columns, 1 - np.abs(columns - places[:, None]).astype(np.float32), n_points)
-
-
-def _banded(columns: np.ndarray, weights: np.ndarray, n_points: int) -> Filter:
-    is_kept = (columns >= 0) & (columns < n_points)
-    starts = np.r_[0, np.cumsum(is_kept.sum(axis=1))]
-    return Filter((weights[is_kept], columns[is_kept], starts), (len(columns), n_points))
-
-
-def restricted(matrix: Filter, rows: slice) -> tuple[Filter, slice]:
-    """The filter that gives only some of the new points, and the old points that it takes."""
-    part = matrix[rows]
-    span = slice(int(part.indices.min()), int(part.indices.max()) + 1)
-    return part[:, span], span
+def linear(places: np.ndarray) -> Filter:
+    """Interpolation at places among the points, for float32 values."""
+    starts, fractions = np.divmod(places, 1)
+    return Filter(starts.astype(np.intp), np.c_[1 - fractions, fractions].astype(np.float32))
 
 
 def filtered(values: np.ndarray, filters: Sequence[Filter]) -> np.ndarray:
     """Apply a filter along each axis."""
-    for matrix in filters:  # Each brings the next axis to the front.
-        rest = values.shape[1:]
-        values = (matrix @ values.reshape(len(values), -1)).T.reshape(*rest, -1)
+    values = np.ascontiguousarray(values)
+    for starts, weights in filters:  # Each brings the next axis to the front.
+        product = transposed_product(starts, weights, values.reshape(len(values), -1))
+        values = product.reshape(*values.shape[1:], len(starts))
     return values

@@ -9,7 +9,7 @@ from skriesz._kernels.tensor import least_axes
 from skriesz._utils.checks import check_option, check_positive
 from skriesz._utils.parallel import run_tasks
 from skriesz._utils.types import Spacing, SpatialDims
-from skriesz.orientation._axes import Filter, filtered, restricted
+from skriesz.orientation._axes import Filter, filtered
 from skriesz.orientation._map import OrientationMap
 from skriesz.orientation._tensor import cell_tensors, plan_axis, tiles
 
@@ -89,9 +89,9 @@ def local_orientation(
         for n, size in zip(sample.shape, sizes, strict=True)
     ]
     tensors = cell_tensors(sample, axes, n_jobs, title and f"{title}, gradients")
-    boxes, tasks = tiles(sample.shape), []
+    boxes, tasks = tiles(sample.shape, sample.shape), []
     for box in boxes:
-        filters, cells = zip(*map(restricted, (a.spreading for a in axes), box), strict=True)
+        filters, cells = zip(*map(Filter.giving, (a.spreading for a in axes), box), strict=True)
         tasks.append((tensors[:, *cells], filters))
     maps = np.empty((spatial_dims, *sample.shape), np.float32)
     results = run_tasks(_tile_maps, tasks, n_jobs, title and f"{title}, angles")
@@ -100,7 +100,8 @@ def local_orientation(
     if sample.inside is not None:
         maps *= sample.inside  # For functions that ignore masks, such as np.histogram.
         maps = np.ma.masked_array(maps, np.repeat(~sample.inside[None], spatial_dims, axis=0))
-    return OrientationMap(maps[0], maps[1], maps[2] if spatial_dims == 3 else None, sample.source)
+    elevation = maps[2] if spatial_dims == 3 else None
+    return OrientationMap(maps[0], maps[1], elevation, sample.spacing, sample.source)
 
 
 def _check_lengths(

@@ -28,6 +28,8 @@ class OrientationMap(Storable):
     elevation : array or None
         In a volume, the angle by which the fibres leave those slices, from −π/2 to π/2. It is
         positive if k grows as one follows them in the direction of `angle`.
+    spacing : tuple of float or None
+        A pixel's size along each axis.
     source : dict or None
         How the image's file stores it, for `save`.
     """
@@ -35,6 +37,7 @@ class OrientationMap(Storable):
     angle: np.ndarray
     coherence: np.ndarray
     elevation: np.ndarray | None = None
+    spacing: tuple[float, ...] | None = None
     source: Source | None = field(default=None, repr=False)
 
     def __iter__(self) -> Iterator[np.ndarray]:

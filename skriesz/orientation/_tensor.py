@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from sklearn.utils import gen_even_slices
 
 from skriesz._input.batches import not_finite
 from skriesz._input.channels import luminance
@@ -19,12 +19,13 @@ from skriesz._input.samples import Sample
 from skriesz._utils.cells import Box, widened
 from skriesz._utils.limits import check_output_size
 from skriesz._utils.parallel import run_tasks
-from skriesz.orientation._axes import Filter, filtered, gaussian, linear, restricted
+from skriesz.orientation._axes import Filter, filtered, gaussian, linear
 
-# By number of axes: a tile's side, in points at which gradients are taken.
-TILE_SIDES = {2: 256, 3: 64}
+# By number of axes: a tile's side in pixels, and its fewest points along a side, so that a coarse
+# scale's margins do not outweigh it.
+_TILES = {2: (200, 32), 3: (50, 12)}
 # Scharr's weight for each neighbour across a difference. With it the gradient of a wave of three
-# pixels or more has the right direction to 0.6°.
+# pixels or more has the right direction to 0.7°.
 _ACROSS = 3 / 16
 # Gradients count by this power of the share of their Gaussian that lies on known pixels. A
 # Gaussian that is cut off lets through detail that is finer than the scale.
@@ -34,40 +35,48 @@ _FLAT = 0.01
 
 
 class Axis(NamedTuple):
-    """The filters along one axis: from pixels to points, on to cells, and back to pixels."""
+    """The filters along one axis."""
 
     smoothing: Filter
+    """From pixels to the points at which gradients are taken."""
     pooling: Filter
-    cell_sigma: float
-    """In cells: the blur that completes the neighbourhood's Gaussian."""
+    """From those points to cells."""
+    blurring: Filter
+    """Among cells, to complete the neighbourhood's Gaussian."""
     spreading: Filter
+    """From cells back to pixels."""
 
 
 def plan_axis(n_pixels: int, scale: float, neighborhood: float) -> Axis:
     """For deviations in this axis's pixels."""
     cell = max(int(min(neighborhood / 2, n_pixels)), 1)
     step = max(int(min(scale / 1.2, cell)), 1)  # Products of gradients then hardly alias.
-    points = np.arange((n_pixels - 1) % step // 2, n_pixels, step)
-    n_cells = math.ceil((n_pixels - 1) / cell) + 1
-    # Both grids are centred, so that a mirrored image gives the mirrored result.
-    first = (n_pixels - 1 - (n_cells - 1) * cell) / 2
-    cells = first + cell * np.arange(n_cells)
+    points, cells = _centred(n_pixels, step), _centred(n_pixels, cell)
     # The differences, the pooling and the interpolation each do some of the blurring.
     pooled = min(0.6 * cell, neighborhood)
     left = neighborhood**2 - pooled**2 - (cell**2 - 1) / 6
     return Axis(
         gaussian(points, n_pixels, math.sqrt(max(scale**2 - 2 * _ACROSS, 0))),
         gaussian((cells - points[0]) / step, len(points), pooled / step),
-        min(math.sqrt(max(left, 0)) / cell, 4 * n_cells),
-        linear((np.arange(n_pixels) - first) / cell, n_cells),
+        gaussian(np.arange(len(cells)), len(cells), math.sqrt(max(left, 0)) / cell),
+        linear((np.arange(n_pixels) - cells[0]) / cell),
     )
 
 
-def tiles(shape: Sequence[int]) -> list[Box]:
-    side = TILE_SIDES[len(shape)]
-    return list(
-        itertools.product(*([slice(a, a + side) for a in range(0, n, side)] for n in shape))
-    )
+def _centred(n_pixels: int, step: int) -> np.ndarray:
+    """Places that span the pixels evenly, so that a mirrored image gives the mirrored result."""
+    count = math.ceil((n_pixels - 1) / step) + 1
+    return (n_pixels - 1) / 2 + step * (np.arange(count) - (count - 1) / 2)
+
+
+def tiles(shape: Sequence[int], counts: Sequence[int]) -> list[Box]:
+    """Boxes of the points that span an image of `shape`, so many along each axis."""
+    side, fewest = _TILES[len(shape)]
+    spans = [
+        gen_even_slices(count, math.ceil(min(n_pixels / side, count / fewest)))
+        for n_pixels, count in zip(shape, counts, strict=True)
+    ]
+    return list(itertools.product(*spans))
 
 
 def cell_tensors(
@@ -75,20 +84,18 @@ def cell_tensors(
 ) -> np.ndarray:
     """Each cell's tensor in float32, with a trace of 1. Flat cells have no direction."""
     n_entries = math.comb(len(axes) + 1, 2)
-    shape = (n_entries + 1, *(axis.pooling.shape[0] for axis in axes))
+    shape = (n_entries + 1, *(len(axis.pooling.starts) for axis in axes))
     check_output_size(shape, float, "Use a larger neighborhood, or a part of the image.")
     places, tasks = [], []
-    for box in tiles([axis.smoothing.shape[0] for axis in axes]):
-        smoothing, spans = zip(*map(restricted, (a.smoothing for a in axes), box), strict=True)
-        shares, cells = zip(*map(restricted, (a.pooling.T.tocsr() for a in axes), box), strict=True)
-        # Differences need a pixel more on each side. Where the image ends, there are none.
-        wider = widened(spans, [1] * len(axes))
-        padding = [
-            (int(s.start == 0), int(s.stop == n)) for s, n in zip(spans, sample.shape, strict=True)
-        ]
-        if (part := sample.part(wider)).area:
+    for box in tiles(sample.shape, [len(axis.smoothing.starts) for axis in axes]):
+        smoothing, spans = zip(*map(Filter.giving, (a.smoothing for a in axes), box), strict=True)
+        pooling, cells = zip(*map(Filter.taking, (a.pooling for a in axes), box), strict=True)
+        # Differences need a pixel more on each side, which the image's ends lack.
+        ends = zip(spans, sample.shape, strict=True)
+        padding = [(int(span.start == 0), int(span.stop >= n)) for span, n in ends]
+        if (part := sample.part(widened(spans, [1] * len(axes)))).area:
             places.append(cells)
-            tasks.append((part, padding, smoothing, [share.T.tocsr() for share in shares]))
+            tasks.append((part, padding, smoothing, pooling))
     sums = np.zeros(shape)
     for cells, share in zip(places, run_tasks(_tile_sums, tasks, n_jobs, title), strict=True):
         sums[:, *cells] += share
@@ -97,7 +104,7 @@ def cell_tensors(
             f"{sample.name}, or its region, is nowhere 3 pixels wide along every axis, so it has "
             "no gradient. Pass a larger one, or a thin volume's slices with spatial_dims=2."
         )
-    return _normalised(sums, [axis.cell_sigma for axis in axes])
+    return _normalised(sums, [axis.blurring for axis in axes])
 
 
 def _tile_sums(
@@ -107,8 +114,10 @@ def _tile_sums(
     sample, padding, smoothing, pooling = task
     inside = np.ones(sample.shape, bool) if sample.inside is None else sample.inside
     grey = np.where(inside, luminance(sample.pixels), 0).astype(float, copy=False)
-    if not np.isfinite(grey).all():
+    if not np.isfinite(peak := np.abs(grey).max()):
         raise not_finite(sample.name)
+    if peak > 1e100:  # Double precision could not hold the sums of their products.
+        raise ValueError(f"{sample.name} has values past 1e100. Mask them, or change its units.")
     differences, is_known = _differences(np.pad(grey, padding), np.pad(inside, padding))
     # Smoothing after differencing keeps the direction exact at edges and masks: a sum of any of a
     # straight pattern's gradients is still across it, which padded pixels would spoil.
@@ -143,21 +152,19 @@ def _neighbours(values: np.ndarray, axis: int) -> list[np.ndarray]:
     return [values[*[slice(None)] * axis, span] for span in spans]
 
 
-def _normalised(sums: np.ndarray, sigmas: list[float]) -> np.ndarray:
+def _normalised(sums: np.ndarray, blurring: list[Filter]) -> np.ndarray:
     """Average over neighbourhoods, in place, and fade to no direction where the image is flat."""
     tensors, weights = sums[:-1], sums[-1]
-    diagonal = np.flatnonzero(np.equal(*np.triu_indices(len(sigmas))))
+    diagonal = np.flatnonzero(np.equal(*np.triu_indices(len(blurring))))
     own_energy, own_weight = sum(tensors[k] for k in diagonal), weights.copy()
     for entry in sums:
-        ndimage.gaussian_filter(entry, sigmas, output=entry, mode="constant")
+        entry[...] = filtered(entry, blurring)
     energy = sum(tensors[k] for k in diagonal)
-    if not np.isfinite(energy).all():
-        raise ValueError("The image has values past 1e150. Mask them, or change its units.")
     # Without this, a flat area would take the direction of the nearest texture, however far.
     own, least = own_energy * weights, _FLAT * energy * own_weight
     kept = np.divide(own, least, out=np.sign(energy), where=own < least)
     np.divide(tensors, energy, out=tensors, where=energy > 0)
     tensors *= kept
     for k in diagonal:
-        tensors[k] += (1 - kept) / len(sigmas)
+        tensors[k] += (1 - kept) / len(blurring)
     return tensors.astype(np.float32)

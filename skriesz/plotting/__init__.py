@@ -1,6 +1,7 @@
 """Matplotlib displays. Each takes `ax=` and returns what it drew on."""
 
 from skriesz.plotting._curvelet import plot_band_density, plot_wedge_energies
+from skriesz.plotting._orientation import plot_orientation_histogram, plot_orientation_map
 from skriesz.plotting._retrieval import plot_matches, plot_precision_recall
 from skriesz.plotting._riesz import (
     plot_convergence,
@@ -15,6 +16,8 @@ __all__ = [
     "plot_band_density",
     "plot_convergence",
     "plot_matches",
+    "plot_orientation_histogram",
+    "plot_orientation_map",
     "plot_precision_recall",
     "plot_response_map",
     "plot_signature_evolution",

@@ -9,6 +9,9 @@ from skriesz._input.samples import Reading, load_image
 from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra
 
+# A figure cannot show more.
+MOST_PIXELS_A_SIDE = 2000
+
 
 def get_axes(ax: Any) -> Any:
     """`ax`, or the axes of a new figure."""
@@ -32,8 +35,12 @@ def get_grid(ax: Any, n_rows: int, n_columns: int, size: float = 1.6) -> np.ndar
     return ax.get_subplotspec().subgridspec(n_rows, n_columns).subplots(squeeze=False)
 
 
-def grey_pixels(image: ImageLike, reading: Reading | None = None) -> np.ndarray:
-    """An image's luminance, masked outside its region, to show beneath a map."""
+def grey_pixels(
+    image: ImageLike, reading: Reading | None = None, shape: tuple[int, ...] | None = None
+) -> np.ndarray:
+    """An image's luminance, masked outside its region, to show beneath a map of `shape`."""
     sample = load_image(image, reading or Reading())
+    if shape not in (None, sample.shape):
+        raise ValueError(f"The map is of an image of shape {shape}, not {sample.shape}.")
     outside = False if sample.inside is None else ~sample.inside
     return np.ma.masked_array(luminance(sample.pixels), outside, float)

@@ -6,13 +6,15 @@ import numpy as np
 
 from skriesz._input.scans import ImageLike
 from skriesz._utils.extras import import_extra
+from skriesz._windows.maps import first_pixels
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.plotting._axes import get_axes, grey_pixels
+from skriesz.plotting._axes import MOST_PIXELS_A_SIDE, get_axes, grey_pixels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_PIXELS_A_SIDE = 2000
+# A mesh is slow to draw, and a map may have a window for every pixel.
+_MOST_WINDOWS_A_SIDE = 1024
 
 
 def plot_texture_map(
@@ -44,30 +46,21 @@ def plot_texture_map(
         raise ValueError("This is the map of a volume. Show a slice of its to_pixels() instead.")
     ax, (height, width) = get_axes(ax), texture_map.image_shape
     if image is not None:
-        grey = grey_pixels(image)
-        if grey.shape != (height, width):
-            raise ValueError(
-                f"The map is of an image of shape {(height, width)}, not {grey.shape}."
-            )
-        step = -(-max(height, width) // _MOST_PIXELS_A_SIDE)
+        grey = grey_pixels(image, shape=(height, width))
+        step = -(-max(height, width) // MOST_PIXELS_A_SIDE)
         ax.imshow(grey[::step, ::step], cmap="gray", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
 
-    # Each window colours the stride around its centre, and the outer ones reach the edges.
+    # Each window colours the pixels that are nearest to it.
+    skip = -(-max(texture_map.labels.shape) // _MOST_WINDOWS_A_SIDE)
     bounds = [
-        np.r_[0, (window - stride) // 2 + stride * np.arange(1, count), size] - 0.5
-        for size, window, stride, count in zip(
-            (height, width),
-            texture_map.window,
-            texture_map.stride,
-            texture_map.labels.shape,
-            strict=True,
-        )
+        np.r_[starts[::skip], size] - 0.5
+        for starts, size in zip(first_pixels(texture_map), (height, width), strict=True)
     ]
     n_classes = len(texture_map.classes)
     palette = matplotlib.colormaps["tab10" if n_classes <= 10 else "turbo"]
     colours = palette(np.arange(n_classes) if n_classes <= 10 else np.linspace(0, 1, n_classes))
-    codes = texture_map.probabilities.argmax(axis=-1)
-    shown = np.ma.masked_array(codes, np.ma.getmask(texture_map.labels))
+    codes = texture_map.probabilities[::skip, ::skip].argmax(axis=-1)
+    shown = np.ma.masked_array(codes, np.ma.getmask(texture_map.labels[::skip, ::skip]))
     ax.pcolormesh(
         *bounds[::-1], shown, cmap=matplotlib.colors.ListedColormap(colours),
         vmin=-0.5, vmax=n_classes - 0.5, alpha=1 if image is None else alpha,
