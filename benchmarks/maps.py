@@ -72,6 +72,14 @@ def angles():
                 f"spacing {spacing!s:<14} wavelength {wavelength:>2}: {whole:5.2f}, in a mask "
                 f"{masked:5.2f}, scikit-image {peer:5.2f}; coherence {-coherence:.3f}"
             )
+    down, right = np.indices((400, 400)) - 199.5
+    radius = np.hypot(down, right)
+    found = local_orientation(np.cos(2 * np.pi * radius / 8)).direction
+    errors = np.degrees(np.arcsin(np.abs(found[..., 0] * down + found[..., 1] * right) / radius))
+    inner = errors[36:-36, 36:-36][radius[36:-36, 36:-36] > 12].max()
+    print(
+        f"rings: {inner:.2f} away from the centre and the edges, {errors[0].max():.2f} at an edge"
+    )
 
 
 def coherence():
@@ -105,7 +113,7 @@ def peer_maps(image, sigma):
 
 
 def speed():
-    for shape, sigmas in ((256, 256), [12]), ((1024, 1024), [12, 4]), ((96, 96, 96), [6, 2]):
+    for shape, sigmas in ((256, 256), [12]), ((1024, 1024), [12, 4, 2]), ((96, 96, 96), [6, 2]):
         image = np.random.default_rng(0).random(shape)
         for sigma in sigmas:
             ours = partial(local_orientation, image, neighborhood=sigma, spatial_dims=len(shape))

@@ -4,8 +4,8 @@ import numpy as np
 
 from skriesz._kernels.compile import kernel
 
-# So many rows of the result stay in the cache while they are written column by column.
-_BLOCK = 128
+# A block of sums stays in the cache while it is transposed. Rows of a power of two would clash.
+_HEIGHT, _WIDTH = 32, 520
 
 
 @kernel
@@ -16,15 +16,20 @@ def transposed_product(starts: np.ndarray, weights: np.ndarray, values: np.ndarr
     """
     n_rows, n_columns = values.shape
     result = np.empty((n_columns, len(starts)), values.dtype)
-    sums = np.empty(_BLOCK, values.dtype)
-    for first in range(0, n_columns, _BLOCK):
-        count, block = min(_BLOCK, n_columns - first), result[first:]
-        for i, start in enumerate(starts):
-            sums[:] = 0
-            for row in range(max(start, 0), min(start + weights.shape[1], n_rows)):
-                weight, line = weights[i, row - start], values[row, first:]
-                for k in range(count):
-                    sums[k] += weight * line[k]
-            for k in range(count):
-                block[k, i] = sums[k]
+    sums = np.empty((_HEIGHT, _WIDTH), values.dtype)
+    for left in range(0, n_columns, _WIDTH):
+        for top in range(0, len(starts), _HEIGHT):
+            height, width = min(_HEIGHT, len(starts) - top), min(_WIDTH, n_columns - left)
+            for i in range(height):
+                start = starts[top + i]
+                for k in range(width):
+                    sums[i, k] = 0
+                for row in range(max(start, 0), min(start + weights.shape[1], n_rows)):
+                    weight, line = weights[top + i, row - start], values[row, left:]
+                    for k in range(width):
+                        sums[i, k] += weight * line[k]
+            for k in range(width):
+                target = result[left + k, top:]
+                for i in range(height):
+                    target[i] = sums[i, k]
     return result
