@@ -3,6 +3,7 @@
 from skriesz._base.feature_cache import feature_cache
 from skriesz._input.objects import with_objects
 from skriesz._input.scans import Scan, with_regions
+from skriesz._windows.feature_map import FeatureMap
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap
@@ -16,6 +17,8 @@ from skriesz.metrics import (
     retrieval_precision_recall,
     symmetric_kl,
 )
+from skriesz.orientation._local import local_orientation
+from skriesz.orientation._map import OrientationMap
 from skriesz.retrieval._retriever import TextureRetriever
 from skriesz.riesz._covariance import RieszCovariance
 from skriesz.riesz._filterbank import RieszFilterbank
@@ -28,8 +31,10 @@ __version__ = "0.2.0.dev0"
 
 __all__ = [
     "CurveletPOFeatures",
+    "FeatureMap",
     "KDEFeatures",
     "KernelRidgeClassifier",
+    "OrientationMap",
     "RieszCovariance",
     "RieszFilterbank",
     "Scan",
@@ -42,6 +47,7 @@ __all__ = [
     "dominant_angle",
     "feature_cache",
     "inverse_curvelet_transform",
+    "local_orientation",
     "mean_average_precision",
     "pairwise_symmetric_kl",
     "retrieval_precision_recall",

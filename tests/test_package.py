@@ -23,7 +23,7 @@ LAYERS = [
     {"_input"},
     {"_spectra", "_windows", "metrics"},
     {"_base"},
-    {"riesz", "curvelet"},
+    {"riesz", "curvelet", "orientation"},
     {"classifier", "retrieval"},
     {"plotting", "datasets"},
     {"__init__"},

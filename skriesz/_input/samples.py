@@ -12,7 +12,7 @@ import numpy as np
 from skriesz._input.channels import as_picture, channels_last, split_alpha
 from skriesz._input.objects import ObjectRegion
 from skriesz._input.scans import PATH_TYPES, Scan, as_scan
-from skriesz._io import Header, Picture, read_image, read_region, region_mask
+from skriesz._io import Header, Picture, Source, read_image, read_region, region_mask
 from skriesz._utils.cells import Box, widened
 from skriesz._utils.checks import check_integer, check_spacing, is_auto
 
@@ -49,6 +49,8 @@ class Sample(NamedTuple):
         If given, the grid has one axis more than the estimator's images.
     zoom : tuple of float, or None
         How much larger than they are the axes should seem to the filters.
+    source : dict or None
+        How its file stores it, for saving maps. A part has none.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Sample(NamedTuple):
     known: np.ndarray | None = None
     slice_axis: int | None = None
     zoom: Sizes | None = None
+    source: Source | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -185,7 +188,8 @@ def load_sample(
         )
     if region is not None and inside is not None and inside.all():
         inside = None
-    return Sample(name, np.asarray(pixels), inside, spacing, known, slice_axis)
+    source = image.source or Source(spacing=spacing)
+    return Sample(name, np.asarray(pixels), inside, spacing, known, slice_axis, source=source)
 
 
 def load_image(image: Any, reading: Reading) -> Sample:

@@ -9,6 +9,7 @@ from skriesz._kernels.lanes import (
     WIDTH,
     absolute,
     copysign,
+    deposit,
     fetch,
     full,
     load,
@@ -119,3 +120,17 @@ def align_and_pool(
     for c in range(n_components):
         for lane in range(WIDTH):
             energies[c] += scaling[c] * totals[c, lane]
+
+
+@kernel
+def least_axes(tensors: np.ndarray) -> np.ndarray:
+    """Rows of each tensor's eigenvector of the least eigenvalue, then of its rising eigenvalues."""
+    found = np.empty_like(tensors)
+    tensor, axes = scratch(6), scratch(9)
+    for start in range(0, tensors.shape[1], WIDTH):
+        fetch(tensor, tensors, start)
+        _eigenvectors(tensor, axes)
+        for row, entry in enumerate((0, 3, 5)):
+            store(axes, 3 + row, load(tensor, entry))
+        deposit(axes, found, start)
+    return found

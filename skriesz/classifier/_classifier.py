@@ -309,9 +309,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         if sample.inside is not None:
             probabilities = np.ma.masked_invalid(probabilities)
             labels = np.ma.masked_array(labels, probabilities.mask[..., 0])
-        return TextureMap(
-            labels, probabilities, self.classes_, windows.size, windows.stride, sample.shape
-        )
+        grid = windows.size, windows.stride, sample.shape, sample.source, sample.inside
+        return TextureMap(labels, probabilities, self.classes_, *grid)
 
     def set_params(self, **params: object) -> Self:
         """Set parameters. Those of a step that is None, such as ``features__order``, create it."""

@@ -7,14 +7,14 @@ import numpy as np
 
 from skriesz._input.batches import not_finite
 from skriesz._input.channels import luminance
-from skriesz._input.samples import Reading, Sample, load_image
+from skriesz._input.samples import Sample
 from skriesz._input.scans import ImageLike
-from skriesz._utils.checks import check_integer, check_option, check_positive, check_spacing
+from skriesz._input.single import load_single
+from skriesz._utils.checks import check_integer, check_option, check_positive
 from skriesz._utils.fourier import BOUNDARIES, half_spectra, pad, padding
 from skriesz._utils.limits import MAX_SCALES, check_output_size, check_size
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz._utils.types import Spacing, SpatialDims
-from skriesz._utils.warn import warn
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
 from skriesz.riesz._synthesis import synthesise
 
@@ -93,16 +93,8 @@ def riesz_transform(
     if sigma is not None and profile != "log":
         raise ValueError('sigma belongs to the Laplacian of Gaussian; set profile="log".')
     order, n_scales = int(order), int(n_scales)
-    if channel_axis is not None:
-        check_integer("channel_axis", channel_axis, -4, 3)
-    given = None if spacing is None else check_spacing(spacing, spatial_dims)
-    sample = load_image(image, Reading(spatial_dims, channel_axis, given))
+    sample = load_single(image, spatial_dims, channel_axis, spacing)
     physical = sample.spacing or (1.0,) * spatial_dims
-    if given not in (None, physical) and not np.allclose(given, physical, 0.01, 0):
-        warn(
-            f"spacing={spacing!r} is not used, since the image has its own, {physical}. To "
-            "override a file's, pass skriesz.Scan(path, spacing=...)."
-        )
     resolution = resolution or max(physical)
     relative = tuple(size / resolution for size in physical)
 
