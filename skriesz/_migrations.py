@@ -60,6 +60,9 @@ _SETTINGS_1: dict[str, State] = {
         "tile_pixels": 2**18,
         "tile_margin": 0.5,
         "faintest_window": 1 / 30,
+        "strongest_neighbour": 1e30,
+        "highest_step": 1e30,
+        "least_overlap": 0.0,
     },
     "CurveletTransformer": {
         "contrast_by_detail": False,
@@ -87,7 +90,8 @@ def _from_format_1(kinds: set[str], state: State) -> None:
         state["on_error"] = "raise"
     if "TextureClassifier" in kinds and "classifier_" in state:
         state |= dict.fromkeys(_NEW_IN_THE_CLASSIFIER)
-        state |= {"color_": "luminance", "scored_classes_": np.arange(len(state["classes_"]))}
+        codes = np.arange(len(state["classes_"]))
+        state |= {"color_": "luminance", "scored_classes_": codes, "intercepts_": 0.0 * codes}
     if "KernelRidgeClassifier" in kinds:
         state["whitening"] = None
         state |= {"landmark_classes_": None, "spreads_": None} if "coef_" in state else {}

@@ -26,7 +26,7 @@ def map_features(
     if not is_finite and transformer.on_error == "raise":
         raise not_finite(sample.name)
     worker = copy.copy(transformer).set_params(verbose=0)
-    _check_window(worker, sample, windows)
+    check_window(worker, sample, windows)
     values = map_windows(
         sample,
         windows,
@@ -52,11 +52,11 @@ def _is_finite(sample: Sample) -> bool:
         return bool(np.isfinite(sample.pixels.sum(dtype=float, where=inside)))
 
 
-def _check_window(transformer: Measuring, sample: Sample, windows: Windows) -> None:
+def check_window(transformer: Measuring, sample: Sample, windows: Windows) -> None:
     """Give the errors and warnings that all windows share: of their size, spacing and channels."""
     blank = Sample("", np.zeros((*windows.size, sample.pixels.shape[-1])), None, sample.spacing)
     scan = as_scan(as_input([blank], transformer.channel_axis)[0])
-    strict = copy.copy(transformer).set_params(on_error="raise")
+    strict = copy.copy(transformer).set_params(on_error="raise", verbose=0)
     strict.transform([replace(scan, name="each window of the image")])
 
 

@@ -27,9 +27,8 @@ class Fill(NamedTuple):
     fill_inset: int = 2
     least_inset_rim: float = 0.6
     # If this share of the picture has the fill's colour too, the outline must be exact and regular,
-    # and not run along a stripe.
+    # and cross that colour, as one along a stripe does not.
     common_share: float = 0.25
-    most_rim: float = 1.5
     # A fill is regular if it is a frame, or shares so much with itself when turned by half a turn.
     least_symmetry: float = 0.85
     # An irregular one must be exactly of its colour to this share.
@@ -88,8 +87,8 @@ def _picture(distances: np.ndarray, tolerance: float, fill: Fill) -> np.ndarray 
     ):
         return None
     least = fill.least_inset_rim if tolerance else fill.least_rim
-    most = fill.most_rim if is_common else np.inf
-    return hull if least <= rim.mean() / within.mean() <= most else None
+    is_cut = rim.mean() >= least * within.mean() and not (is_common and rim.all())
+    return hull if is_cut else None
 
 
 def convex_hull(mask: np.ndarray) -> np.ndarray | None:

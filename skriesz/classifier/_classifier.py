@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from skriesz._base.branches import holds
 from skriesz._base.colour_columns import DescribesColour
+from skriesz._base.mapping import check_window
 from skriesz._base.nesting import (
     image_steps,
     pass_parameters,
@@ -312,6 +313,7 @@ class TextureClassifier(ClassifierMixin, Fitting):
         sample = load_image(image, self._first_step.reading())
         windows = Windows.covering(sample.shape, window, stride)
         scorer = WindowScorer(self)
+        check_window(self._first_step, sample, windows)
         probabilities: Any = map_windows(
             sample,
             windows,

@@ -96,7 +96,8 @@ class Fitting(Scoring):
             rigid = train(classifier, table[~rows.is_rescaled], rows.select(~rows.is_rescaled))
             if rigid.clearly_beats(trained):
                 trained, self.max_zoom_ = rigid, 1.0
-        self.classifier_, self.temperature_ = trained.classifier, trained.temperature
+        self.classifier_ = trained.classifier
+        self.temperature_, self.intercepts_, _ = trained.calibration
         self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
         self.projected_ = trained.ridge.project(originals).astype(np.float32)
         return trained

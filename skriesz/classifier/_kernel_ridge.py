@@ -22,6 +22,9 @@ _N_LANDMARKS = 4000
 _ROWS_AT_A_TIME = 128
 # In units of the last place: what rounding leaves of a singular value of zero.
 _ROUNDING = 100
+# A rare class's few samples cover less of it, so its scores would fall off too soon. Its targets
+# are raised by this power of its rarity, at which rare and common classes are recalled alike.
+_RARITY = 0.7
 # Far from all landmarks, scores fall below this and say nothing.
 _FAINTEST_SCORE = 1e-5
 
@@ -35,13 +38,13 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    alpha : float, default=0.04
+    alpha : float, default=0.05
         The ridge. Larger values smooth more.
-    gamma : float, default=1.2
+    gamma : float, default=1.5
         The kernel's narrowness, relative to the features' total variance.
     n_components : int, default=256
         Most principal components to keep.
-    whitening : float or None, default=0.01
+    whitening : float or None, default=0.015
         Directions that hold more than this share of the variance within classes are shortened, so
         that they cannot drown the others. None shortens none.
 
@@ -67,10 +70,10 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        alpha: float = 0.04,
-        gamma: float = 1.2,
+        alpha: float = 0.05,
+        gamma: float = 1.5,
         n_components: int = 256,
-        whitening: float | None = 0.01,
+        whitening: float | None = 0.015,
     ) -> None:
         self.alpha = alpha
         self.gamma = gamma
@@ -137,9 +140,8 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         deviations = samples - group_means(samples, codes, weights)[codes]
         self.spreads_ = group_means(np.sum(deviations**2, 1, keepdims=True), codes, weights)[:, 0]
 
-        # A rare class's few samples cover less of it, so its scores would fall off too soon.
         totals = np.bincount(codes, weights)
-        targets = np.diag(np.sqrt(totals.mean() / totals)).astype(table.dtype)[codes]
+        targets = np.diag((totals.mean() / totals) ** _RARITY).astype(table.dtype)[codes]
         ridges, factor = self.alpha / balanced(weights, codes), None
         samples, chosen = samples.astype(table.dtype), np.arange(len(samples))
         if len(samples) <= MOST_EXACT_SAMPLES:

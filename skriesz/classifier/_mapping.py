@@ -9,6 +9,7 @@ from skriesz._base.transformer import ImageTransformer
 from skriesz._input.cleaning import look_at
 from skriesz._input.samples import Sample, as_input
 from skriesz._utils.settings import Settings
+from skriesz._utils.warn import quietly
 from skriesz._windows.features import SharesFiltering, sharing_hook
 from skriesz._windows.grid import Windows
 from skriesz.classifier._scoring import Scoring
@@ -26,9 +27,10 @@ class WindowScorer(SharesFiltering):
         can_share = not self.model.patches_ and sharing_hook(thawed(self.model.features_))
         return self if can_share else None
 
-    def cut_out(self, windows: list[Sample], *, is_quiet: bool = True) -> np.ndarray:
+    def cut_out(self, windows: list[Sample]) -> np.ndarray:
         images = as_input(windows, self.model._first_step.channel_axis)
-        scores = self.model._image_scores(images, None, is_quiet=is_quiet)
+        with quietly():
+            scores = self.model._image_scores(images, None, is_quiet=True)
         return self.model._probabilities(scores)
 
     def shared_window_features(

@@ -39,6 +39,7 @@ class Scoring(ImageEstimator):
     scored_classes_: np.ndarray
     classifier_: Any
     temperature_: float
+    intercepts_: np.ndarray
     blank_: tuple[np.ndarray, np.ndarray] | None
     ridge_: KernelRidgeClassifier | None
 
@@ -96,7 +97,7 @@ class Scoring(ImageEstimator):
         return scores
 
     def _own_scores(self, table: np.ndarray) -> np.ndarray:
-        scores = class_scores(self.classifier_, table)
+        scores = class_scores(self.classifier_, table) + self.intercepts_
         if self.blank_ is not None:
             scores[find_rows(table, self.blank_[0])] = self.temperature_ * self.blank_[1]
         return scores

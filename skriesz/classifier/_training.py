@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from skriesz._utils.groups import balanced, ranks_in_group
+from skriesz.classifier._calibration import Calibration, calibrate
 from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES, KernelRidgeClassifier
 from skriesz.classifier._rows import Rows
 
@@ -28,14 +27,13 @@ class Trained(NamedTuple):
     """A fitted classifier, and what its held-out images showed."""
 
     classifier: Any
-    temperature: float
-    loss: float
+    calibration: Calibration
     ridge: KernelRidgeClassifier
     """It says how familiar an image is. By default it is the classifier itself."""
     familiarities: np.ndarray
 
     def clearly_beats(self, other: "Trained") -> bool:
-        return self.loss < _CLEARLY_LESS * other.loss
+        return self.calibration.loss < _CLEARLY_LESS * other.calibration.loss
 
 
 def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
@@ -46,9 +44,9 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     """
     is_ours = type(classifier) is KernelRidgeClassifier
     ridge = clone(classifier) if is_ours else KernelRidgeClassifier()
-    groups, folds, is_scored = _held_out(rows)
-    least = max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * (rows.codes.max() + 1))
-    if len(np.unique(rows.pictures)) >= least and len(table) <= MOST_EXACT_SAMPLES:
+    sizes, groups, folds, is_scored = _held_out(rows)
+    least = max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
+    if sizes.sum() >= least and len(table) <= MOST_EXACT_SAMPLES:
         scored = np.flatnonzero(is_scored)
         scores, familiarities = ridge.fit_and_hold_out(
             table, rows.codes, rows.weights, groups, is_scored
@@ -61,19 +59,23 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     if not is_ours:
         scored, fits = _fit_folds(classifier, table, rows, folds, is_scored)
         scores = np.concatenate([class_scores(fitted, test) for fitted, test in fits])
-    temperature, loss = _calibrate(scores, rows.codes[scored], rows.weights[scored])
+    calibration = calibrate(scores, rows.codes[scored], rows.weights[scored], sizes)
     fitted = ridge if is_ours else _fit_clone(classifier, table, rows)
-    return Trained(fitted, temperature, loss, ridge, np.sort(familiarities))
+    return Trained(fitted, calibration, ridge, np.sort(familiarities))
 
 
-def _held_out(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's group and fold, which are −1 if it is never held out, and whether it is scored."""
+def _held_out(rows: Rows) -> tuple[np.ndarray, ...]:
+    """Each class's number of pictures; and each row's group, its fold, and whether it is scored.
+
+    The group and the fold are −1 for a row that is never held out.
+    """
     _, firsts, pictures = np.unique(rows.pictures, return_index=True, return_inverse=True)
-    is_alone = np.bincount(rows.codes[firsts])[rows.codes] == 1
+    sizes = np.bincount(rows.codes[firsts])
+    is_alone = sizes[rows.codes] == 1
     stays = is_alone & ~rows.is_crop
     folds = ranks_in_group(rows.codes[firsts])[pictures] % _N_FOLDS
     is_scored = np.where(is_alone, rows.is_crop, rows.is_original)
-    return np.where(stays, -1, pictures), np.where(stays, -1, folds), is_scored
+    return sizes, np.where(stays, -1, pictures), np.where(stays, -1, folds), is_scored
 
 
 def _fit_folds(
@@ -101,23 +103,6 @@ def _fit_clone(classifier: Any, table: np.ndarray, rows: Rows) -> Any:
     weights = rows.weights if sets_class_weights else balanced(rows.weights, rows.codes)
     name = weight_parameter(classifier) if np.ptp(weights) > 1e-9 else None
     return clone(classifier).fit(table, rows.codes, **({name: weights} if name else {}))
-
-
-def _calibrate(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The temperature under which softmax has the least log loss over equal classes; that loss."""
-    shares = balanced(weights, codes) / weights.sum()
-    # As in Platt's method, n right answers promise no more than (n + 1)/(n + 2).
-    doubt = 1 / (1 / np.sum(shares**2) + 2)
-    targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
-    targets[np.arange(len(codes)), codes] = 1 - doubt
-    targets *= shares[:, None]
-    spread = np.ptp(scores, axis=1).mean() or 1.0
-
-    def loss(log_temperature: float) -> float:
-        return -np.sum(targets * log_softmax(scores / spread / np.exp(log_temperature), axis=1))
-
-    best = minimize_scalar(loss, bounds=(-6, 3), method="bounded")
-    return float(spread * np.exp(best.x)), float(best.fun)
 
 
 def class_scores(classifier: Any, features: np.ndarray) -> np.ndarray:

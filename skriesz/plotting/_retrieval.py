@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skriesz._input.colours import luminance
-from skriesz._input.samples import Reading, load_sample
+from skriesz._input.colours import full_scale, luminance
+from skriesz._input.samples import Reading, Sample, load_sample
 from skriesz._input.scans import ImageLike
 from skriesz._utils.types import Label
 from skriesz.plotting._axes import get_axes, get_grid
@@ -49,6 +49,7 @@ def plot_matches(
     neighbors: ArrayLike,
     *,
     names: Sequence[Label] | None = None,
+    channel_axis: int | None = None,
     ax: "Axes | np.ndarray | None" = None,
 ) -> np.ndarray:
     """Show each query in a row, beside its matches and their distances.
@@ -56,13 +57,15 @@ def plot_matches(
     Parameters
     ----------
     queries : sequence of 2-D images
-        As given to `TextureRetriever.kneighbors`.
+        As given to the `kneighbors` of a `TextureRetriever` or a `TextureClassifier`.
     images : sequence of 2-D images
-        The indexed images, in the order in which they were added. Only matches are read.
+        The indexed or training images, in the order of `fit`. Only matches are read.
     distances, neighbors : array of shape (n_queries, n_neighbors)
-        As `TextureRetriever.kneighbors` returns them.
+        As `kneighbors` returns them.
     names : sequence, optional
         A caption for each indexed image, such as its label.
+    channel_axis : int, optional
+        The axis of each array that holds its channels. Three are shown as colour.
     ax : matplotlib Axes, or array of them of shape (n_queries, 1 + n_neighbors), optional
         Where to draw.
 
@@ -87,22 +90,24 @@ def plot_matches(
     if neighbors.max() >= len(images) or len(captions) != len(images):
         raise ValueError("images and names must each hold one entry for every indexed image.")
     axes = get_grid(ax, len(queries), 1 + neighbors.shape[1], size=1.8)
+    reading = Reading(channel_axis=channel_axis)
     for row, query in enumerate(queries):
-        _show(axes[row, 0], query, f"Query {row}", "Query")
+        _show(axes[row, 0], load_sample(query, f"Query {row}", reading), "Query")
         for cell, distance, k in zip(axes[row, 1:], distances[row], neighbors[row], strict=True):
-            _show(cell, images[k], int(k), f"{captions[k]}\n{distance:.3g}")
+            _show(cell, load_sample(images[k], int(k), reading), f"{captions[k]}\n{distance:.3g}")
     return axes
 
 
-def _show(ax: Any, image: Any, name: int | str, title: str) -> None:
-    sample = load_sample(image, name, Reading())
+def _show(ax: Any, sample: Sample, title: str) -> None:
     pixels = sample.pixels
-    if pixels.shape[-1] == 3 and pixels.dtype == np.uint8 and sample.inside is None:
-        shown: Any = pixels
+    inside = np.ones(sample.shape, bool) if sample.inside is None else sample.inside
+    if pixels.shape[-1] == 3 and (values := pixels[inside]).min() >= 0:
+        top = float(values.max()) or 1.0
+        # Many 16-bit files use only 12 bits.
+        white = full_scale(top) if top <= 255 else top
+        shown = np.dstack([np.where(inside[..., None], pixels / white, 0), inside])
     else:
-        shown = np.ma.masked_array(
-            luminance(pixels), False if sample.inside is None else ~sample.inside, float
-        )
+        shown = np.ma.masked_array(luminance(pixels), ~inside, float)
     rows, columns = sample.spacing or (1, 1)
     ax.imshow(shown, cmap="gray", aspect=rows / columns)
     ax.set_title(title, fontsize="small", parse_math=False)

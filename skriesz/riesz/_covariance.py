@@ -21,7 +21,7 @@ from skriesz.riesz._description import Description
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
 from skriesz.riesz._log_covariance import Weighting, count_features
 from skriesz.riesz._sampling import Sampling
-from skriesz.riesz._windows import Tiling, can_share, window_moments
+from skriesz.riesz._windows import Tiling, window_features
 
 _MAX_ORDER = {2: 12, 3: 6}
 _MAX_CHANNELS = 256
@@ -189,15 +189,5 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
 
         :meta private:
         """
-        batch, description = self._preparation().uncut(sample), self._description(self.n_scales_)
-        is_shared = can_share(batch, windows, description)
-        if not is_shared.any():
-            return is_shared, np.empty((0, 0))
-        lines = []
-        for moments in window_moments(batch, windows, description):
-            line = description.features(moments, batch).reshape(
-                batch.n_described, windows.counts[-1], -1
-            )
-            lines.append(line.swapaxes(0, 1).reshape(windows.counts[-1], -1))
-        table = np.concatenate(lines)
-        return is_shared, table if is_shared.all() else table[is_shared]
+        batch = self._preparation().uncut(sample)
+        return window_features(batch, windows, self._description(self.n_scales_))

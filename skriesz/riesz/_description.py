@@ -1,6 +1,7 @@
 """The two steps from a batch to covariance features, between which moments may be summed."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +9,16 @@ from skriesz._input.batches import Batch
 from skriesz._kernels.moments import cell_moments
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.riesz._colour import Colours
-from skriesz.riesz._invariants import Invariants
+from skriesz.riesz._invariants import Invariants, channel_layout
 from skriesz.riesz._log_covariance import Weighting, moment_features
 from skriesz.riesz._sampling import Sampler
+
+
+class Energies(NamedTuple):
+    """Along a first axis: sums of a `power` of each band's amplitude, and of the weights."""
+
+    sums: np.ndarray
+    power: int
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,18 @@ class Description:
         if self.colours is not None:
             stacks += self.colours.stacks(samplers, stacks[0])
         return [cell_moments(stack, weights, runs) for stack in stacks]
+
+    def energies(self, moments: list[np.ndarray]) -> list[Energies]:
+        """For each of one image's planes, from moments of shape (n_stacks, *regions, size, size)."""
+        starts, norms = channel_layout(self.invariants)
+        rows = np.r_[starts[:-1] + 1, len(norms)]  # Each band's gradient.
+        found = [Energies(np.moveaxis(plane[..., rows, rows], -1, 0), 1) for plane in moments[0]]
+        if self.colours is not None:
+            n = self.colours.n_channels
+            for k in range(1, n):
+                sums = np.concatenate([moments[1][1:, ..., k, k], moments[1][:1, ..., n, n]])
+                found.append(Energies(sums, 2))
+        return found
 
     def features(self, moments: list[np.ndarray], batch: Batch) -> np.ndarray:
         """From moments of shape (n_stacks, n_regions, ...) to a row for each plane and region."""

@@ -15,9 +15,15 @@ from skriesz._input.batches import Batch
 from skriesz._kernels.moments import sum_ranges
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import settings_of
+from skriesz._windows.cells import Cells
 from skriesz._windows.grid import Windows
-from skriesz.riesz._description import Description
+from skriesz.riesz._description import Description, Energies
 from skriesz.riesz._sampling import Sampling, point_count, sample_grid
+
+_MOST_CELLS = 15_000
+_LEAST_MARGIN = 2
+# Of the strongest band's amplitude.
+_NEGLIGIBLE = 0.003
 
 
 class Tiling(NamedTuple):
@@ -29,16 +35,48 @@ class Tiling(NamedTuple):
     tile_margin: float = 0.5
     # The least share of the whole image's range of values that a window must have.
     faintest_window: float = 1 / 30
+    # How many times a band's amplitude in a window's middle it may have beside the window.
+    strongest_neighbour: float = 2.5
+    # The mean step in level across a window's sides, in amplitudes of its coarsest band.
+    highest_step: float = 3.5
+    # In how many windows a pixel must lie, on average.
+    least_overlap: float = 2.0
 
 
-def can_share(batch: Batch, windows: Windows, description: Description) -> np.ndarray:
-    """Which windows `window_moments` describes as if they had been cut out.
+def window_features(
+    batch: Batch, windows: Windows, description: Description
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which windows can be described as if they had been cut out, and their features."""
+    tiling, cells = settings_of(Tiling, description.settings), Cells(windows, batch.shape)
+    is_shared = np.zeros(math.prod(windows.counts), bool)
+    if _pays_to_share(windows, cells, description, tiling):
+        is_shared = _can_share(batch, windows, tiling)
+    if not is_shared.any():
+        return is_shared, np.empty((0, 0))
+    stacks = _moments_of_cells(batch, windows.size, cells, description)
+    is_shared &= ~_are_outshone(batch, cells, description.energies(stacks), tiling)
+    lines, length = [], windows.counts[-1]
+    for moments in zip(*(_sum_windows(stack, cells.ranges) for stack in stacks), strict=True):
+        line = description.features(list(moments), batch).reshape(batch.n_described, length, -1)
+        lines.append(line.swapaxes(0, 1).reshape(length, -1))
+    table = np.concatenate(lines)
+    return is_shared, table if is_shared.all() else table[is_shared]
 
-    The others hold masked pixels, or are so faint that distant contrast would ring through them.
-    """
+
+def _pays_to_share(
+    windows: Windows, cells: Cells, description: Description, tiling: Tiling
+) -> bool:
+    """Whether the windows overlap enough, and the cells' moments are few enough to hold."""
     if description.colours and not description.colours.has_last_block:
-        return np.zeros(math.prod(windows.counts), bool)  # The cells' moments would be too many.
-    planes, tiling = batch.planes[: batch.n_described], settings_of(Tiling, description.settings)
+        return False
+    area = math.prod(int(edges[-1] - edges[0]) for edges in cells.edges)
+    overlap = math.prod(windows.counts) * math.prod(windows.size) / area
+    return overlap >= tiling.least_overlap and math.prod(cells.counts) <= _MOST_CELLS
+
+
+def _can_share(batch: Batch, windows: Windows, tiling: Tiling) -> np.ndarray:
+    """The windows that are not masked, nor so faint that distant contrast rings through them."""
+    planes = batch.planes[: batch.n_described]
     contrast = windows.reduce(np.maximum, planes) - windows.reduce(np.minimum, planes)
     whole = np.ptp(planes.reshape(len(planes), -1), axis=1, keepdims=True)
     shares = (contrast > tiling.faintest_window * whole).all(axis=0)
@@ -47,12 +85,22 @@ def can_share(batch: Batch, windows: Windows, description: Description) -> np.nd
     return shares
 
 
-def window_moments(
-    batch: Batch, windows: Windows, description: Description
-) -> Iterator[list[np.ndarray]]:
-    """For each line of windows along the last axis, the moments that `description` takes."""
-    stacks, ranges = _moments_of_cells(batch, windows, description), windows.cells()[1]
-    return map(list, zip(*(_sum_windows(cells, ranges) for cells in stacks), strict=True))
+def _are_outshone(
+    batch: Batch, cells: Cells, energies: list[Energies], tiling: Tiling
+) -> np.ndarray:
+    """The windows into which a step in level, or a much stronger texture beside them, reaches."""
+    found = []
+    for plane, (sums, power) in zip(batch.planes, energies, strict=True):
+        own, beside = (
+            cells.middle_means(sums) ** (1 / power),
+            cells.strip_means(sums) ** (1 / power),
+        )
+        own += _NEGLIGIBLE * own.max(axis=0)
+        found.append((beside > tiling.strongest_neighbour * own).any(axis=(0, 1)))
+        levels = cells.pixel_sums(plane)
+        steps = np.abs(cells.strip_means(levels) - cells.strip_means(levels, inner=True))[:, 0]
+        found.append(np.nansum(steps, axis=0) / len(steps) > tiling.highest_step * own[-1])
+    return np.any(found, axis=0)
 
 
 def _sum_windows(cells: np.ndarray, ranges: list[np.ndarray]) -> Iterator[np.ndarray]:
@@ -64,19 +112,20 @@ def _sum_windows(cells: np.ndarray, ranges: list[np.ndarray]) -> Iterator[np.nda
         yield from _sum_windows(cells[:, first:stop].sum(axis=1), ranges[1:])
 
 
-def _moments_of_cells(batch: Batch, windows: Windows, description: Description) -> list[np.ndarray]:
+def _moments_of_cells(
+    batch: Batch, window: tuple[int, ...], cells: Cells, description: Description
+) -> list[np.ndarray]:
     """Each of shape (n_stacks, *n_cells, size, size)."""
     settings = description.settings
     sampling, tiling = settings_of(Sampling, settings), settings_of(Tiling, settings)
-    edges = windows.cells()[0]
-    density = np.divide(sample_grid(windows.size, batch.spacing, sampling), windows.size)
+    edges, density = cells.edges, np.divide(sample_grid(window, batch.spacing, sampling), window)
     margin = tiling.tile_margin * 2.0 ** (description.invariants.n_scales + 1)
     side = round(tiling.tile_pixels ** (1 / len(edges)))
+    # Pixels that are coarser than the resolution cost no more to filter.
     tiles = [
-        _tiles(cuts[0], cuts[-1], n, margin / size, side / size)
+        _tiles(cuts[0], cuts[-1], n, max(margin / size, _LEAST_MARGIN), side / min(size, 1))
         for cuts, n, size in zip(edges, batch.shape, batch.spacing, strict=True)
     ]
-    counts = [len(cuts) - 1 for cuts in edges]
     moments: list[np.ndarray] = []
     for cores, spans in (zip(*tile, strict=True) for tile in itertools.product(*tiles)):
         tile = replace(batch, pixels=batch.pixels[..., *spans], inside=None, seen=None)
@@ -85,10 +134,12 @@ def _moments_of_cells(batch: Batch, windows: Windows, description: Description) 
         touched, cuts = zip(*map(_cuts, edges, cores, spans, grid), strict=True)
         weights = samplers[0].pooling * np.float32(samplers[0].area)
         found = description.moments(samplers, weights, _runs(cuts, grid))
-        moments = moments or [np.zeros((len(f), *counts, *f.shape[2:]), np.float32) for f in found]
-        for total, cells in zip(moments, found, strict=True):
+        moments = moments or [
+            np.zeros((len(f), *cells.counts, *f.shape[2:]), np.float32) for f in found
+        ]
+        for total, part in zip(moments, found, strict=True):
             target = total[:, *touched]
-            target += cells.reshape(target.shape)
+            target += part.reshape(target.shape)
     return moments
 
 

@@ -18,7 +18,7 @@ from skriesz import (
     with_regions,
 )
 from skriesz.classifier import _kernel_ridge
-from skriesz.classifier._training import choose_views
+from skriesz.classifier._rows import choose_views
 from skriesz.datasets import load_image_folder, load_outex, make_textures
 
 TRAIN = make_textures(5, 4, noise=0.3)

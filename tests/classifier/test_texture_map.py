@@ -9,6 +9,7 @@ from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier
 from skriesz._input.samples import load_sample
 from skriesz._windows.grid import Windows
 from skriesz.datasets import make_textures
+from skriesz.riesz._description import Description
 
 TRAIN = make_textures(3, 6, noise=0.3)
 PARTS = make_textures(3, 1, (200, 700), rotate=True, noise=0.3, random_state=1)[0]
@@ -44,7 +45,7 @@ def test_the_map_matches_predict_on_the_same_windows(classifier, window, stride)
 def test_window_features_are_those_of_the_windows(options):
     image = np.moveaxis(make_textures(3, 1, (700, 600), rotate=True, noise=0.3)[0], 0, -1) * 40
     covariance = RieszCovariance(n_scales=2, **options).fit([image])
-    windows = Windows(size=(300, 280), stride=(167, 280), counts=(3, 2), origin=(0, 20))
+    windows = Windows(size=(300, 280), stride=(100, 70), counts=(5, 4), origin=(0, 20))
     expected = covariance.transform([image[box] for box in windows.boxes()])
     is_shared, features = covariance.shared_window_features(
         load_sample(image, 0, covariance.reading()), windows
@@ -167,3 +168,32 @@ def test_a_subclass_that_changes_the_features_has_its_windows_cut_out():
     expected = classifier.predict_proba(cut(MOSAIC, (64, 64), (100, 100))[0])
     probabilities = classifier.predict_map(MOSAIC, 64, 100).probabilities
     np.testing.assert_allclose(probabilities.reshape(-1, 3), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [lambda x: 0 * x - 12, lambda x: x + 8, lambda x: 6 * x],
+    ids=["black", "brighter", "stronger"],
+)
+def test_a_window_of_one_texture_is_right_whatever_lies_beside_it(classifier, beside):
+    for texture in PARTS[:, :192, :192]:
+        image = beside(texture)
+        image[64:128, 64:128] = texture[64:128, 64:128]
+        expected = classifier.predict_proba([texture[64:128, 64:128]])[0]
+        found = classifier.predict_map(image, 64).probabilities[4, 4]
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_pixels_far_coarser_than_the_resolution_take_no_more_tiles(monkeypatch):
+    classifier, calls = TextureClassifier(spacing=1, max_zoom=1).fit(*TRAIN), []
+    samplers = Description.samplers
+    monkeypatch.setattr(Description, "samplers", lambda *a: calls.append(1) or samplers(*a))
+    with pytest.warns(UserWarning, match="coarser"):
+        classifier.predict_map(Scan(MOSAIC, spacing=1000), 64)
+    assert len(calls) < 20
+
+
+def test_a_map_warns_once_of_windows_too_small_for_the_scales(classifier):
+    with pytest.warns(UserWarning, match="too coarse") as caught:
+        classifier.predict_map(MOSAIC[:40, :40], 8)
+    assert len(caught) == 1

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from skriesz import KernelRidgeClassifier, RieszCovariance, TextureClassifier
+from skriesz.classifier._rows import choose_views
+from skriesz.datasets import make_textures
+
+
+def blurred(sigmas, seed):
+    """Textures whose grain varies from image to image, so that classes overlap."""
+    random = np.random.default_rng(seed)
+    sigmas = np.multiply(sigmas, random.lognormal(0, 0.12, len(sigmas)))
+    return np.array([ndimage.gaussian_filter(random.normal(size=(32, 32)), s) for s in sigmas])
+
+
+@pytest.mark.parametrize("last_step", [None, LogisticRegression(max_iter=500)], ids=repr)
+def test_more_images_of_one_class_do_not_cost_the_other(last_step):
+    truth = np.repeat([0, 1], 150)
+    test, scores, shares = blurred(0.7 + 0.25 * truth, 99), [], []
+    for seed, many in np.ndindex(5, 2):
+        labels = np.repeat([1, 0], [5, 100 if many else 5])
+        model = TextureClassifier(RieszCovariance(2, 2), last_step, max_zoom=1)
+        model.fit(blurred(0.7 + 0.25 * labels, seed), labels)
+        scores.append(model.score(test, truth))
+        shares.append(model.predict_proba(test)[:, 1].mean())
+    assert np.mean(scores[1::2]) >= np.mean(scores[::2]) - 0.01
+    assert np.mean(shares[1::2]) == pytest.approx(0.5, abs=0.12)  # Classes are equally likely.
+
+
+@pytest.mark.parametrize(
+    "copy", [np.copy, lambda x: np.rot90(x, axes=(1, 2)), lambda x: (x * 100).round()]
+)
+def test_copies_do_not_inflate_confidence(copy):
+    images, labels = blurred([1] * 80, 0), np.arange(30) % 2
+    model = TextureClassifier().fit([*images[:30], *copy(images[:30])], np.tile(labels, 2))
+    assert np.median(model.predict_proba(images[30:]).max(axis=1)) < 0.6
+
+
+@pytest.mark.parametrize("counts", [[1] * 750, [3] * 2000, [2000, 5], [13] * 400, [26, 7000, 2]])
+def test_every_class_gets_every_kind_of_view(counts):
+    codes = np.repeat(range(len(counts)), counts)
+    images, changes = choose_views(codes, 13)
+    assert len(set(zip(codes[images], changes, strict=True))) == 13 * len(counts)
+    assert len(set(zip(images, changes, strict=True))) == len(images)
+    assert len(images) == max(6000 - len(codes), len(codes), 13 * len(counts))
+
+
+@pytest.mark.parametrize("blank", [np.zeros((48, 48)), np.full((48, 48, 3), 255, "u1")])
+@pytest.mark.parametrize("faint", [0, 2])
+def test_a_blank_tile_goes_to_the_faintest_class_by_every_method(blank, faint):
+    images, labels = make_textures(3, 2, 48, noise=0.3)
+    images = 128 + images * np.where(labels == faint, 1.5, 30)[:, None, None]
+    model = TextureClassifier().fit(images.round().astype("u1"), labels)
+    probabilities = model.predict_proba([blank])[0]
+    assert model.predict([blank])[0] == faint == model.predict_map(blank, 48).labels[0, 0]
+    assert probabilities[faint] > 0.9
+    assert model.score_samples([blank])[0] == 0
+
+
+def test_blank_training_images_teach_where_a_blank_tile_goes():
+    images, labels = make_textures(2, 3, 48, noise=0.3)
+    model = TextureClassifier().fit([*images, np.ones((48, 48))], [*labels, 2])
+    assert model.predict([np.zeros((60, 60)), *images]).tolist() == [2, *labels]
+
+
+def test_a_sample_far_from_all_others_goes_to_the_nearest_class():
+    table, labels = np.array([[0.0], [1], [5], [6], [10], [11]]), [0, 0, 1, 1, 2, 2]
+    assert KernelRidgeClassifier().fit(table, labels).predict([[-900], [900]]).tolist() == [0, 2]
+
+
+def test_held_out_scores_in_closed_form_are_those_of_a_fit_without_the_group():
+    random = np.random.default_rng(0)
+    table, codes, groups = (
+        random.normal(size=(60, 5)),
+        np.arange(60) % 3,
+        random.permutation(60) % 20,
+    )
+    model = KernelRidgeClassifier()
+    scores = model.fit_and_hold_out(table, codes, np.ones(60), groups, np.ones(60, bool))[0]
+    kernel = np.exp(-np.sum((model.landmarks_[:, None] - model.landmarks_) ** 2, axis=2))
+    for group in range(20):
+        rest, own = groups != group, groups == group
+        matrix = kernel[rest][:, rest] + model.alpha * np.eye(57)
+        expected = kernel[own][:, rest] @ np.linalg.solve(matrix, np.eye(3)[codes[rest]])
+        np.testing.assert_allclose(scores[own], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("n_per_class", [20, 60])
+def test_score_samples_holds_its_rate_and_finds_another_texture(n_per_class):
+    model = TextureClassifier().fit(*make_textures(3, n_per_class, 32, rotate=True, noise=0.3))
+    test, truth = make_textures(4, 150, 32, rotate=True, noise=0.3, random_state=1)
+    scores = model.score_samples(test)
+    assert np.mean(scores[truth < 3] < 0.2) == pytest.approx(0.2, abs=0.1)
+    assert roc_auc_score(truth < 3, scores) > 0.95
+
+
+def test_neighbors_are_positions_in_the_training_set():
+    images, labels = make_textures(3, 4, 48, noise=0.3)
+    model = TextureClassifier().fit(images, labels, sample_weight=np.arange(12) != 1)
+    distances, neighbors = model.kneighbors(np.rot90(images, axes=(1, 2)), 3)
+    np.testing.assert_array_equal(np.delete(neighbors[:, 0], 1), np.delete(np.arange(12), 1))
+    np.testing.assert_array_equal(labels[neighbors], labels[:, None].repeat(3, axis=1))
+    assert 1 not in neighbors
+    assert (np.diff(distances) >= 0).all()
+    with pytest.raises(ValueError, match="only 11 training images"):
+        model.kneighbors(images, 12)
