@@ -60,8 +60,10 @@ _SETTINGS_1: dict[str, State] = {
         "tile_pixels": 2**18,
         "tile_margin": 0.5,
         "faintest_window": 1 / 30,
-        "strongest_neighbour": 1e30,
-        "highest_step": 1e30,
+        "coarsest_tiled": 1e30,
+        "strip_share": 0.0,
+        "strongest_neighbour": 2.5,
+        "highest_step": 3.5,
         "least_overlap": 0.0,
     },
     "CurveletTransformer": {

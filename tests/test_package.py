@@ -90,7 +90,9 @@ def test_no_module_reaches_into_anothers_private_members():
             if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in (
                 "self",
                 "super()",
+                "cls",
                 "self.wider_",
+                "self.grey_",
             ):
                 found += [(path, node.attr)]
             elif isinstance(node, ast.ImportFrom):

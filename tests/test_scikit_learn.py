@@ -127,4 +127,7 @@ def test_input_parameters_have_one_name_and_default(estimator):
     def keywords(cls):
         return [(p.name, p.default) for p in inspect.signature(cls).parameters.values()][-10:]
 
-    assert keywords(type(estimator)) == keywords(RieszFilterbank)
+    expected = keywords(RieszFilterbank)
+    if not hasattr(estimator, "transform"):  # A transformer's columns do not depend on the data.
+        expected[0] = "color", "auto"
+    assert keywords(type(estimator)) == expected

@@ -17,7 +17,7 @@ color : {"luminance", "channels"}, default="luminance"
 _JOINT_COLOR = """\
 color : {"auto", "joint", "luminance", "channels"}, default="%s"
     Whether the channels are described together, become luminance, or each get their own
-    features. "auto" is "joint" if the training samples have colour or `keep_contrast` is set.
+    features. "auto" is "joint" if the training samples have colour, and else "luminance".
 """
 
 _INPUT_PARAMETERS = """\

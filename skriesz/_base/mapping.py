@@ -32,7 +32,6 @@ def map_features(
         windows,
         partial(_cut_out_features, worker),
         sharing_hook(worker) if is_finite else None,  # Shared filtering would spread a NaN.
-        np.asarray,
         len(names),
         n_jobs=transformer.n_jobs,
         title="transform_map" if transformer.verbose else None,

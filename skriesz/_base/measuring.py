@@ -170,7 +170,7 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             partial(self._survey, look, entries), len(entries)
         )
         is_measured = self.keep_contrast and self.color != "channels"
-        if has_colour or is_measured or self.color != "auto":
+        if has_colour or self.color != "auto":
             is_grey = count == 1 and self.channel_axis is None and not is_measured
             self.n_channels_ = 3 if is_grey else count
 

@@ -27,6 +27,7 @@ class Screening(NamedTuple):
     # share of an edge.
     run_share: float = 0.25
     run_length: int = 12
+    least_run_side: int = 16
     run_flatness: float = 0.12
     n_middle_pixels: int = 128
     # A fill may lie within another, as when a letterboxed image is turned.
@@ -46,7 +47,7 @@ class Look(NamedTuple):
 
     @property
     def is_suspect(self) -> np.ndarray:
-        return self.has_outliers | (self.flat_at.max(axis=1) >= 0)
+        return self.has_outliers | (self.flat_at.max(axis=1, initial=-1) >= 0)
 
 
 def look_at(
@@ -63,7 +64,10 @@ def look_at(
     probes = pixels_at(_probes(shape, screening)).astype(float, order="C")
     middle, runs = probes[:, : screening.n_middle_pixels], probes[:, screening.n_middle_pixels :]
     middle = np.ascontiguousarray(middle)
-    runs = np.ascontiguousarray(runs).reshape(len(runs), -1, screening.run_length, runs.shape[-1])
+    n_runs = runs.shape[1] // screening.run_length
+    runs = np.ascontiguousarray(runs).reshape(
+        len(runs), n_runs, screening.run_length, runs.shape[2]
+    )
     lowest, highest = (values.astype(float) for values in extremes)
     flat_at = flat_corners(runs, middle, screening.run_flatness)
     return Look(runs, flat_at, stick_out(middle, lowest, highest))
@@ -111,8 +115,8 @@ def _probes(shape: tuple[int, ...], screening: Screening) -> Points:
         [
             np.abs(np.array([0, *corner]) - np.outer(along, direction))
             for corner in itertools.product((0, 1), repeat=n_axes - 1)
-            for direction in np.eye(n_axes)
+            for direction in np.eye(n_axes)[np.array(shape) >= screening.least_run_side]
         ]
-    )
+    ).reshape(-1, screening.run_length, n_axes)
     runs = np.concatenate([near, 1 - near[::-1]]).reshape(-1, n_axes)
     return tuple(np.rint(np.vstack([middle, runs]) * last).astype(np.intp).T)

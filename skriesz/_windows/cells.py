@@ -14,7 +14,7 @@ _OUTER_STRIPS, _INNER_STRIPS = ([0, 1], [4, 5]), ([1, 2], [3, 4])
 
 
 class Cells:
-    """Cuts at each window's ends, and about a quarter of its size to both sides of those.
+    """Cuts at each window's ends, and about a `share` of its size to both sides of those.
 
     Attributes
     ----------
@@ -22,13 +22,15 @@ class Cells:
         Along each axis, the cells' bounds in pixels.
     """
 
-    def __init__(self, windows: Windows, shape: Sequence[int]) -> None:
+    def __init__(self, windows: Windows, shape: Sequence[int], share: float) -> None:
         self.edges, self._marks = [], []
         for bounds, size, stride, length in zip(
             windows.bounds, windows.size, windows.stride, shape, strict=True
         ):
             # Whole strides need no further cuts.
-            reach = round(size / 4 / stride) * stride if 3 * stride <= size else size // 4
+            reach = (
+                round(share * size / stride) * stride if 3 * stride <= size else int(share * size)
+            )
             marks = np.clip(bounds.repeat(3, axis=1) + [-reach, 0, reach] * 2, 0, length)
             self.edges.append(np.unique(marks))
             self._marks.append(np.searchsorted(self.edges[-1], marks))

@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 
 from skriesz._base.branches import holds
 from skriesz._base.colour_columns import DescribesColour
-from skriesz._base.mapping import check_window
 from skriesz._base.nesting import (
     image_steps,
     pass_parameters,
@@ -28,11 +27,10 @@ from skriesz._utils.checks import check_integer, check_number, check_option, is_
 from skriesz._utils.fitted import record_parameters, restored_on_failure
 from skriesz._utils.limits import MAX_ZOOM
 from skriesz._utils.types import JointColor, Size, Spacing, SpatialDims
-from skriesz._windows.features import map_windows
 from skriesz._windows.grid import Windows
 from skriesz.classifier._fitting import Fitting
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
-from skriesz.classifier._mapping import WindowScorer
+from skriesz.classifier._mapping import Mapping
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import (
     weight_parameter,
@@ -50,7 +48,7 @@ _SHARED_PARAMETERS = [
 ]
 
 
-class TextureClassifier(ClassifierMixin, Fitting):
+class TextureClassifier(ClassifierMixin, Fitting, Mapping):
     """Recognise textures at any rotation, from one labelled image a class upward.
 
     It fits `KernelRidgeClassifier` to `RieszCovariance` features of the images and of their
@@ -312,18 +310,7 @@ class TextureClassifier(ClassifierMixin, Fitting):
         self._check_fitted()
         sample = load_image(image, self._first_step.reading())
         windows = Windows.covering(sample.shape, window, stride)
-        scorer = WindowScorer(self)
-        check_window(self._first_step, sample, windows)
-        probabilities: Any = map_windows(
-            sample,
-            windows,
-            scorer.cut_out,
-            scorer.sharing,
-            np.asarray,
-            len(self.classes_),
-            n_jobs=self.n_jobs,
-            title="predict_map" if self.verbose else None,
-        )
+        probabilities: Any = self._window_probabilities(sample, windows)
         labels = self.classes_[probabilities.argmax(axis=-1)]
         if sample.inside is not None:
             probabilities = np.ma.masked_invalid(probabilities)

@@ -14,7 +14,14 @@ from skriesz._input.labels import check_weights, encode_labels
 from skriesz._utils.checks import check_integer, check_positive
 from skriesz._utils.fitted import restored_on_failure
 from skriesz._utils.groups import balanced, group_means, ranks_in_group
-from skriesz.classifier import _regression
+from skriesz.classifier._regression import (
+    factorise,
+    held_out_residuals,
+    kernel,
+    kernel_exponents,
+    solve,
+    solve_on_landmarks,
+)
 from skriesz.storage import Storable
 
 MOST_EXACT_SAMPLES = 11_000
@@ -115,7 +122,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         """
         factor, targets = self._fit(table, codes, weights)
         assert factor is not None
-        scores = (targets - _regression.held_out_residuals(factor, self.coef_, groups))[is_scored]
+        scores = (targets - held_out_residuals(factor, self.coef_, groups))[is_scored]
         familiarities = np.empty(len(scores))
         for rows, exponents in self._exponents(self.landmarks_[is_scored].astype(table.dtype)):
             exponents[groups[is_scored][rows, None] == groups] = -np.inf
@@ -145,13 +152,13 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         ridges, factor = self.alpha / balanced(weights, codes), None
         samples, chosen = samples.astype(table.dtype), np.arange(len(samples))
         if len(samples) <= MOST_EXACT_SAMPLES:
-            factor = _regression.factorise(_regression.kernel(samples, samples), ridges)
-            coef = _regression.solve(factor, targets)
+            factor = factorise(kernel(samples, samples), ridges)
+            coef = solve(factor, targets)
         else:
             chosen = np.random.default_rng(0).permutation(chosen)
             chosen = chosen[np.argsort(ranks_in_group(codes[chosen]), kind="stable")]
             chosen = chosen[: max(_N_LANDMARKS, len(totals))]
-            coef = _regression.solve_on_landmarks(samples, samples[chosen], targets, ridges)
+            coef = solve_on_landmarks(samples, samples[chosen], targets, ridges)
         self.landmarks_, self.coef_ = samples[chosen].astype(float), coef.astype(float)
         self.offsets_, self.landmark_classes_ = -np.sum(self.landmarks_**2, axis=1), codes[chosen]
         return factor, targets
@@ -223,7 +230,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
     def _exponents(self, samples: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         arrays = [a.astype(samples.dtype, copy=False) for a in (self.landmarks_, self.offsets_)]
         for rows in gen_batches(len(samples), _ROWS_AT_A_TIME):
-            yield rows, _regression.exponents(samples[rows], *arrays)
+            yield rows, kernel_exponents(samples[rows], *arrays)
 
     def _scores(self, exponents: np.ndarray) -> np.ndarray:
         scores = np.exp(exponents) @ self.coef_.astype(exponents.dtype, copy=False)

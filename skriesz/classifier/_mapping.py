@@ -1,52 +1,56 @@
-"""The probabilities of every window of a large image."""
+"""How a fitted `TextureClassifier` gives the probabilities of every window of a large image."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from skriesz._base.branches import Branches, thawed
+from skriesz._base.mapping import check_window
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.cleaning import look_at
 from skriesz._input.samples import Sample, as_input
 from skriesz._utils.settings import Settings
 from skriesz._utils.warn import quietly
-from skriesz._windows.features import SharesFiltering, sharing_hook
+from skriesz._windows.features import Shared, map_windows, sharing_hook
 from skriesz._windows.grid import Windows
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
 
 
-@dataclass(frozen=True)
-class WindowScorer(SharesFiltering):
-    """A fitted classifier as `map_windows` takes it, with probabilities for its features."""
+class Mapping(Scoring):
+    """A working part of `TextureClassifier`."""
 
-    model: Scoring
+    def _window_probabilities(self, sample: Sample, windows: Windows) -> np.ndarray:
+        check_window(self._first_step, sample, windows)
+        shared = None if self.patches_ else sharing_hook(thawed(self.features_))
+        return map_windows(
+            sample,
+            windows,
+            self._cut_out_probabilities,
+            shared and partial(self._shared_probabilities, shared),
+            len(self.classes_),
+            n_jobs=self.n_jobs,
+            title="predict_map" if self.verbose else None,
+        )
 
-    @property
-    def sharing(self) -> SharesFiltering | None:
-        can_share = not self.model.patches_ and sharing_hook(thawed(self.model.features_))
-        return self if can_share else None
-
-    def cut_out(self, windows: list[Sample]) -> np.ndarray:
-        images = as_input(windows, self.model._first_step.channel_axis)
+    def _cut_out_probabilities(self, windows: list[Sample]) -> np.ndarray:
+        images = as_input(windows, self._first_step.channel_axis)
         with quietly():
-            scores = self.model._image_scores(images, None, is_quiet=True)
-        return self.model._probabilities(scores)
+            return self._probabilities(self._image_scores(images, None, is_quiet=True))
 
-    def shared_window_features(
-        self, sample: Sample, windows: Windows
+    def _shared_probabilities(
+        self, shared: Shared, sample: Sample, windows: Windows
     ) -> tuple[np.ndarray, np.ndarray]:
-        model, step = self.model, thawed(self.model.features_)
-        is_shared, table = step.shared_window_features(sample, windows)
-        if model.cleaning_ is not None and sample.inside is None and is_shared.any():
-            is_clean = ~_find_suspects(sample, windows, model.cleaning_)
-            table, is_shared = table[is_clean[is_shared]], is_shared & is_clean
+        is_shared, table = shared(sample, windows)
+        if self.cleaning_ is not None and sample.inside is None and is_shared.any():
+            is_clean = ~_find_suspects(sample, windows, self.cleaning_)
+            if not is_clean[is_shared].all():
+                table, is_shared = table[is_clean[is_shared]], is_shared & is_clean
         if not is_shared.any():
             return is_shared, table
-        tables = Tables(
-            Branches(step, None, ImageTransformer, lambda *_: table), model.feature_means_
-        )
-        return is_shared, model._probabilities(model._table_scores(tables))
+        branches = Branches(self.features_, None, ImageTransformer, lambda *_: table)
+        scores = self._table_scores(Tables(branches, self.feature_means_))
+        return is_shared, self._probabilities(scores)
 
 
 def _find_suspects(sample: Sample, windows: Windows, cleaning: Settings) -> np.ndarray:

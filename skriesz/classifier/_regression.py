@@ -7,7 +7,7 @@ from sklearn.utils import gen_batches
 _ROWS_AT_A_TIME = 1024
 
 
-def exponents(samples: np.ndarray, landmarks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def kernel_exponents(samples: np.ndarray, landmarks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The negated squared distances. `offsets` are the landmarks' negated squared lengths."""
     found = 2 * samples @ landmarks.T
     found += offsets
@@ -16,7 +16,7 @@ def exponents(samples: np.ndarray, landmarks: np.ndarray, offsets: np.ndarray) -
 
 
 def kernel(samples: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    found = exponents(samples, landmarks, -np.sum(landmarks**2, axis=1))
+    found = kernel_exponents(samples, landmarks, -np.sum(landmarks**2, axis=1))
     # Smaller values would be subnormal in products, which is very slow.
     return np.exp(np.maximum(found, -30, out=found), out=found)
 

@@ -47,7 +47,7 @@ class Description:
         return [cell_moments(stack, weights, runs) for stack in stacks]
 
     def energies(self, moments: list[np.ndarray]) -> list[Energies]:
-        """For each of one image's planes, from moments of shape (n_stacks, *regions, size, size)."""
+        """For each of an image's planes, from moments of shape (n_stacks, *cells, size, size)."""
         starts, norms = channel_layout(self.invariants)
         rows = np.r_[starts[:-1] + 1, len(norms)]  # Each band's gradient.
         found = [Energies(np.moveaxis(plane[..., rows, rows], -1, 0), 1) for plane in moments[0]]

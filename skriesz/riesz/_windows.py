@@ -21,7 +21,6 @@ from skriesz.riesz._description import Description, Energies
 from skriesz.riesz._sampling import Sampling, point_count, sample_grid
 
 _MOST_CELLS = 15_000
-_LEAST_MARGIN = 2
 # Of the strongest band's amplitude.
 _NEGLIGIBLE = 0.003
 
@@ -31,10 +30,14 @@ class Tiling(NamedTuple):
 
     # Pixels of the resolution. Larger tiles waste less on margins, but leave the processor's cache.
     tile_pixels: int = 2**18
+    # Pixels count as at most this large, since coarser ones cost no more to filter.
+    coarsest_tiled: float = 1.0
     # In wavelengths of the coarsest scale.
     tile_margin: float = 0.5
     # The least share of the whole image's range of values that a window must have.
     faintest_window: float = 1 / 30
+    # The width of the strips beside a window that are compared with it, as a share of its own.
+    strip_share: float = 0.25
     # How many times a band's amplitude in a window's middle it may have beside the window.
     strongest_neighbour: float = 2.5
     # The mean step in level across a window's sides, in amplitudes of its coarsest band.
@@ -47,7 +50,8 @@ def window_features(
     batch: Batch, windows: Windows, description: Description
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which windows can be described as if they had been cut out, and their features."""
-    tiling, cells = settings_of(Tiling, description.settings), Cells(windows, batch.shape)
+    tiling = settings_of(Tiling, description.settings)
+    cells = Cells(windows, batch.shape, tiling.strip_share)
     is_shared = np.zeros(math.prod(windows.counts), bool)
     if _pays_to_share(windows, cells, description, tiling):
         is_shared = _can_share(batch, windows, tiling)
@@ -121,10 +125,10 @@ def _moments_of_cells(
     edges, density = cells.edges, np.divide(sample_grid(window, batch.spacing, sampling), window)
     margin = tiling.tile_margin * 2.0 ** (description.invariants.n_scales + 1)
     side = round(tiling.tile_pixels ** (1 / len(edges)))
-    # Pixels that are coarser than the resolution cost no more to filter.
+    sizes = np.minimum(batch.spacing, tiling.coarsest_tiled)
     tiles = [
-        _tiles(cuts[0], cuts[-1], n, max(margin / size, _LEAST_MARGIN), side / min(size, 1))
-        for cuts, n, size in zip(edges, batch.shape, batch.spacing, strict=True)
+        _tiles(cuts[0], cuts[-1], n, margin / size, side / size)
+        for cuts, n, size in zip(edges, batch.shape, sizes, strict=True)
     ]
     moments: list[np.ndarray] = []
     for cores, spans in (zip(*tile, strict=True) for tile in itertools.product(*tiles)):

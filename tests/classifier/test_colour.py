@@ -100,7 +100,7 @@ def test_measured_intensities_tell_classes_apart_only_if_kept():
         levels = np.repeat([40, 60], 8)
         return np.random.default_rng(seed).normal(levels, 15, (32, 32, 16)).T, levels
 
-    assert TextureClassifier(keep_contrast=True).fit(*scans(0)).score(*scans(1)) == 1
+    assert TextureClassifier(color="joint", keep_contrast=True).fit(*scans(0)).score(*scans(1)) == 1
     blind = TextureClassifier().fit(*scans(0))
     np.testing.assert_allclose(*(blind.predict_proba(scans(1)[0] + k) for k in (0, 20)), atol=1e-3)
 

@@ -227,7 +227,9 @@ def test_the_classifier_reads_a_file_once_for_all_its_views(tmp_path, monkeypatc
         tifffile.imwrite(path, image)
     monkeypatch.setattr(samples, "read_image", lambda path: reads.append(path) or read(path))
     TextureClassifier().fit(paths, Y)
-    assert len(reads) == 2 * len(paths) + 2  # One of each class is also checked for alpha.
+    # So few are also all checked for colour and for contrast. One of each class is checked for
+    # alpha, and one is made blank.
+    assert len(reads) == (2 + 2) * len(paths) + 2 + 1
 
 
 def test_names_never_pair_a_row_with_another_samples_data():

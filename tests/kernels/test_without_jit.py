@@ -32,7 +32,11 @@ def results():
         skriesz.dominant_angle([1, 0, 0], skriesz.riesz_transform(images[0], 2, 1)[0]),
         skriesz.inverse_curvelet_transform(coefficients),
         skriesz.symmetric_kl([0.2, 0.8, 0], [0.5, 0.4, 0.1]),
-        classifier.fit(images, labels).predict_map(images[0], 12).probabilities,
+        classifier.fit(images, labels).predict_map(images[0], 12, 1).probabilities,
+        skriesz.RieszCovariance(1, 1, color="joint").fit_transform(
+            [np.dstack([*images, images[0]]) + 5]
+        ),
+        skriesz.local_orientation(volumes[0], spatial_dims=3).coherence,
     ]
 
 

@@ -51,7 +51,8 @@ def test_a_migrated_model_has_all_that_a_new_fit_records(path):
 def test_the_latest_release_pins_the_present_defaults():
     stored = STORED([path for path in RELEASES if "-" not in path.stem][-1])
     expected = {name: repr(model) for name, (model, _) in default_models().items()}
-    expected["classifier"] = "TextureClassifier(blind_to_shape=False)"  # As it was migrated.
+    # As it was migrated.
+    expected["classifier"] = "TextureClassifier(blind_to_shape=False, color='luminance')"
     assert {name: repr(entry[0]) for name, entry in stored.items()} == expected
 
 
@@ -108,6 +109,12 @@ def test_every_recorded_setting_is_plain_and_steers_some_values(tmp_path):
     cases += [
         (RieszFilterbank(2, 1, "first", spatial_dims=3).fit(volumes), "transform", volumes),
         (TextureClassifier(max_zoom=1).fit(X, Y), "predict_map", mosaic),
+        (
+            TextureClassifier(max_zoom=1).fit(X, Y),
+            "predict_map",
+            np.pad(np.full((128, 128), 2), (128, 44)) + np.tile(X[0], (3, 3)),
+        ),
+        (TextureClassifier(max_zoom=1, resolution=0.5).fit(X, Y), "predict_map", mosaic),
     ]
     discs = [Scan(X[0], np.hypot(*np.indices((100, 100)) - 50) < r) for r in (3, 9, 14)]
     cases += [(t.fit(X, Y), "transform", discs) for t in transformers()]
