@@ -1,0 +1,1 @@
+"""Labels for every pixel, from strokes, from label images or from none."""

@@ -1,0 +1,115 @@
+"""From images and their labels, if any, to the table that a classifier learns from."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skriesz._utils.settings import settings_of
+from skriesz.riesz._dense_tiles import Tiler, Workers
+from skriesz.segmentation._context import with_context
+from skriesz.segmentation._discriminant import class_moments, discriminant, shrunk
+from skriesz.segmentation._growing import Growing, find_textures, grow_strokes
+from skriesz.segmentation._labels import Labelled
+from skriesz.segmentation._outlines import Outline
+from skriesz.segmentation._points import PointReader, Points, joined
+from skriesz.segmentation._survey import Survey, survey_of
+
+
+class Training(NamedTuple):
+    """The settings of the training points."""
+
+    # The most points that the classifier gets with the user's labels, and with grown ones.
+    most_labelled: int = 80_000
+    most_grown: int = 8_000
+    # The most that regions are grown on, and from.
+    most_surveyed: int = 2**16
+    most_strokes: int = 2_500
+    # The wider poolings of a few regions would tell where they lie, rather than what they hold.
+    grown_poolings: int = 2
+    # Labels that cover less of their images are strokes, which are grown into regions.
+    least_cover: float = 0.2
+    # A class is drawn in proportion to its size to the first power, so that a rare one is learned.
+    # It is predicted as if its size were to the second, which suits the mean IoU.
+    drawn_power: float = 0.5
+    prior_power: float = 0.75
+    # How much likelier a grown point is to be drawn at a border, where there is most to learn.
+    border_weight: float = 10.0
+
+
+class Lesson(NamedTuple):
+    """What a classifier learns from; and `guess_` and `class_offsets_`, which go with it."""
+
+    table: np.ndarray
+    codes: np.ndarray
+    guess: np.ndarray
+    offsets: np.ndarray
+
+
+class Trainer:
+    """Makes the lesson of some images."""
+
+    def __init__(
+        self, entries: list[Any], outlines: list[Outline], tiler: Tiler, workers: Workers
+    ) -> None:
+        self.outlines, self.tiler = outlines, tiler
+        self.reader = PointReader(entries, tiler, workers)
+        self.training = settings_of(Training, tiler.settings)
+        self.growing = settings_of(Growing, tiler.settings)
+
+    def from_labels(self, drawn: list[Labelled], classes: np.ndarray, counts: np.ndarray) -> Lesson:
+        """From some labelled pixels of each image, and the number of all in each class."""
+        positions, labels, weights = map(np.concatenate, zip(*drawn, strict=True))
+        images = np.repeat(np.arange(len(drawn)), [len(part.labels) for part in drawn])
+        labelled = Points(images, positions, np.searchsorted(classes, labels))
+        # Neighbouring pixels have nearly the same features.
+        wanted = min(max(counts.sum() / 4, self.training.most_strokes), self.training.most_labelled)
+        labelled = self._draw(labelled, weights, wanted)
+        area = sum(self.outlines[image].area for image in np.unique(images))
+        if counts.sum() >= self.training.least_cover * area:
+            return self._lesson(labelled, counts, len(self.tiler.features.poolings))
+        strokes = self._draw(labelled, np.ones(len(labelled.codes)), self.training.most_strokes)
+        survey, points = survey_of(self.reader, self.outlines, self.training.most_surveyed, strokes)
+        codes = grow_strokes(survey, len(classes), self.growing)
+        sizes = np.bincount(np.r_[codes, strokes.codes])
+        points = joined([labelled, self._draw_grown(survey, points._replace(codes=codes))])
+        return self._lesson(points, sizes, self.training.grown_poolings)
+
+    def from_nothing(self, n_classes: int) -> Lesson:
+        """From the textures that the images are found to hold."""
+        survey, points = survey_of(self.reader, self.outlines, self.training.most_surveyed)
+        codes = find_textures(survey, n_classes, self.growing)
+        if codes.max() + 1 < n_classes:
+            raise ValueError(
+                f"The images are too small or too uniform to hold n_classes={n_classes} textures. "
+                "Lower n_classes, or pass more of the images."
+            )
+        points = self._draw_grown(survey, points._replace(codes=codes))
+        return self._lesson(points, np.bincount(codes), self.training.grown_poolings)
+
+    def _lesson(self, points: Points, sizes: np.ndarray, n_poolings: int) -> Lesson:
+        features, shares = self.tiler.features, np.log(np.bincount(points.codes))
+        table = self.reader.table(points)[:, : n_poolings * len(features.wavelengths())]
+        means, within = class_moments(table, points.codes, len(sizes))
+        guess = discriminant(means, shrunk(within, self.growing.shrinkage))
+        guess[-1] += shares
+        del table
+        table = self.reader.table(points, partial(with_context, guess, features.poolings))
+        offsets = self.training.prior_power * np.log(sizes) - shares
+        return Lesson(table, points.codes, guess, (offsets - offsets.mean()).astype(np.float32))
+
+    def _draw(self, points: Points, weights: np.ndarray, wanted: float) -> Points:
+        """At most about `wanted`, by their weights within each class, and some of every class."""
+        random = np.random.RandomState(0)
+        quotas = np.bincount(points.codes, weights) ** self.training.drawn_power
+        quotas = np.ceil(quotas * wanted / quotas.sum()).astype(int)
+        order = np.argsort(random.exponential(size=len(weights)) / weights)
+        codes = points.codes[order]
+        rows = np.concatenate([order[codes == code][:quota] for code, quota in enumerate(quotas)])
+        # In their own order, neighbours are read together.
+        return points.take(np.sort(rows))
+
+    def _draw_grown(self, survey: Survey, points: Points) -> Points:
+        shares = survey.shares(points.codes, points.codes.max() + 1, self.growing.smoothings[1])
+        weights = 1 + self.training.border_weight * (1 - shares.max(axis=1))
+        return self._draw(points, weights, self.training.most_grown)
