@@ -125,6 +125,11 @@ def contrib_approximation(folder: FilePath | None = None) -> Bunch:
     )
 
 
+def aitex_folder(folder: FilePath | None = None) -> Path:
+    """AITEX (Silvestre-Blanes et al., 2019): each fabric's train/, good/, defect/ and mask/."""
+    return _collection(folder, "AITEX")
+
+
 def _collection(folder: FilePath | None, name: str) -> Path:
     """The collection `name` in `folder`, or `folder` itself if it has that name."""
     folder = folder or os.environ.get("SKRIESZ_DATA")
