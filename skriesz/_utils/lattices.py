@@ -12,6 +12,7 @@ from skriesz._utils.cells import Box
 
 # In deviations: where a Gaussian is cut off, and the most by which pooled points lie apart.
 _REACH, _WIDEST_STEP = 2.5, 0.8
+_SLAB_VALUES, _SHORT_AXIS = 2**17, 16
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,7 @@ class Lattice:
             _linear_taps(length, (_centres(span, step) + 0.5) / own - 0.5)
             for length, own, span, step in zip(self.grid, self.steps, box, steps, strict=True)
         ]
-        rows, weights = taps[0]
-        taps[0] = rows - rows.min(), weights
-        return _resampled(self.values[rows.min() : rows.max() + 1], taps, backwards=True)
+        return _resampled(self.values, taps)
 
 
 def pooled_steps(steps: Sequence[int], spacing: Sequence[float], sigma: float) -> tuple[int, ...]:
@@ -129,21 +128,38 @@ def _gaussian_taps(length: int, sigma: float, step: int) -> Taps:
     sources = np.ceil(middles - reach).astype(np.intp) + np.arange(2 * math.floor(reach) + 2)
     distances = np.abs(sources - middles)
     is_used = (distances <= reach) & (sources >= 0) & (sources < length)
-    weights = is_used * np.exp(-np.minimum(0.5 * (distances / sigma) ** 2, 50))
-    return sources.clip(0, length - 1), weights / weights.sum(axis=1, keepdims=True)
+    weights = np.exp(-np.minimum(0.5 * (distances / sigma) ** 2, 50)) * is_used
+    weights /= weights.sum(axis=1, keepdims=True)
+    return sources.clip(0, length - 1), weights.astype(np.float32)
 
 
 def _linear_taps(length: int, positions: np.ndarray) -> Taps:
     sources = np.floor(positions).astype(np.intp)[:, None] + np.arange(2)
-    return sources.clip(0, length - 1), 1 - np.abs(sources - positions[:, None])
+    weights = 1 - np.abs(sources - positions[:, None])
+    return sources.clip(0, length - 1), weights.astype(np.float32)
 
 
-def _resampled(values: np.ndarray, taps: list[Taps], *, backwards: bool = False) -> np.ndarray:
-    """The last axis is the slowest to treat, so its turn should come when the array is least."""
-    for axis, (sources, weights) in list(enumerate(taps))[:: -1 if backwards else 1]:
-        before, after = values.shape[:axis], values.shape[axis + 1 :]
-        rows = values.reshape(math.prod(before), -1, math.prod(after))
-        out = buffers.empty((len(rows), len(sources), rows.shape[2]), np.float32)
-        weighted_rows(rows, sources, weights.astype(np.float32), out)
-        values = out.reshape(*before, -1, *after)
-    return values
+def _resampled(values: np.ndarray, taps: list[Taps]) -> np.ndarray:
+    """In slabs along the first axis, each of which stays in the cache while the others follow."""
+    (sources, weights), *others = taps
+    out = buffers.empty((*(len(rows) for rows, _ in taps), values.shape[-1]), np.float32)
+    n_rows = math.ceil(_SLAB_VALUES / max(values[0].size, out[0].size))
+    for first in range(0, len(out), n_rows):
+        rows = slice(first, first + n_rows)
+        slab = _along(values, 0, sources[rows], weights[rows])
+        for axis, own in enumerate(others, 1):
+            slab = _along(slab, axis, *own)
+        out[rows] = slab
+    return out
+
+
+def _along(values: np.ndarray, axis: int, sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    before, after = values.shape[:axis], values.shape[axis + 1 :]
+    rows = values.reshape(math.prod(before), -1, math.prod(after))
+    # The kernel runs along the last axis, and a short one would leave its vectors empty.
+    if rows.shape[2] < _SHORT_AXIS and len(rows) > 1:
+        turned = np.ascontiguousarray(rows.transpose(1, 2, 0))
+        return _along(turned, 0, sources, weights).transpose(2, 0, 1).reshape(*before, -1, *after)
+    out = np.empty((len(rows), len(sources), rows.shape[2]), np.float32)
+    weighted_rows(np.ascontiguousarray(rows), sources, weights, out)
+    return out.reshape(*before, -1, *after)

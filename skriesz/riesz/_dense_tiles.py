@@ -20,6 +20,7 @@ from skriesz._input.exposure import (
     measure_exposure,
     typical_pixels,
 )
+from skriesz._input.padding import is_padding, padding_value
 from skriesz._input.preparation import Preparation
 from skriesz._input.regions import surroundings
 from skriesz._input.samples import Sample, Sizes, is_lazy
@@ -48,6 +49,8 @@ class Tile(NamedTuple):
     """Where `sample` starts in the image."""
     spacing: Sizes
     exposure: Exposure
+    padding: np.ndarray | None
+    """The value of the image's padding, if that is to be ignored."""
 
     @property
     def own(self) -> Box:
@@ -67,6 +70,7 @@ class Tiler:
     exposure: Exposure | None
     """That of all images, or None for each one's own."""
     use_surroundings: bool
+    ignores_padding: bool
 
     @property
     def features(self) -> DenseFeatures:
@@ -95,20 +99,18 @@ class Tiler:
         pixels = typical_pixels(sample)
         self._check_channels(pixels, sample.name)
         exposure = self.exposure or measure_exposure(pixels, self.mixing)
+        padding = padding_value(sample) if self.ignores_padding else None
         margins, tiles = self._margins(spacing), []
         for core in self.cores(sample.shape, spacing):
             if sample.inside is None or sample.inside[core].any():
                 box = widened(core, margins)
                 origin = tuple(span.start for span in box)
-                tiles.append(Tile(sample.part(box), core, origin, spacing, exposure))
+                tiles.append(Tile(sample.part(box), core, origin, spacing, exposure, padding))
         return tiles
 
     def lattices(self, tile: Tile) -> list[Lattice]:
         """Those of `DenseFeatures.compute`, with steps in the sample's own pixels."""
-        sample, (bins, binned) = tile.sample, _binning(tile.spacing)
-        seen = None if sample.inside is None or sample.inside.all() else sample.inside
-        if seen is not None and self.use_surroundings:
-            seen = surroundings(sample, self.preparation.regions)
+        sample, seen, (bins, binned) = tile.sample, self._seen(tile), _binning(tile.spacing)
         slabs = [
             self._planes(sample.part((rows,)), None if seen is None else seen[rows], tile, bins)
             for rows in slabs_of(sample.shape, bins[0])
@@ -120,6 +122,16 @@ class Tiler:
             replace(lattice, steps=tuple(map(mul, lattice.steps, bins)), spacing=tile.spacing)
             for lattice in self.features.compute(planes, binned, inside)
         ]
+
+    def _seen(self, tile: Tile) -> np.ndarray | None:
+        """The pixels that the features take in, or None for all."""
+        seen = tile.sample.inside
+        if seen is not None and self.use_surroundings:
+            seen = surroundings(tile.sample, self.preparation.regions)
+        if tile.padding is not None:
+            rest = ~is_padding(tile.sample.pixels, tile.padding) & (True if seen is None else seen)
+            seen = rest if rest.any() else seen
+        return None if seen is None or seen.all() else seen
 
     def _planes(
         self, slab: Sample, seen: np.ndarray | None, tile: Tile, bins: tuple[int, ...]
@@ -140,7 +152,8 @@ class Tiler:
 
     def _periods(self, spacing: Sizes) -> tuple[int, ...]:
         """Tiles that start at multiples of these pixels have the whole image's points."""
-        return pooled_steps(self.steps(spacing), spacing, self.features.poolings[-1])
+        doubled = [2 * step for step in self.steps(spacing)]
+        return pooled_steps(doubled, spacing, self.features.poolings[-1])
 
     def _margins(self, spacing: Sizes) -> list[int]:
         return [

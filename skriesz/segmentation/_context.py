@@ -16,16 +16,16 @@ def with_context(
 ) -> list[Lattice]:
     """As many of the lattices as `guess` has weights for, and then the guess at each pooling."""
     finest, scores, used = lattices[0], guess[-1], []
+    box, steps = finest.box, tuple(2 * step for step in finest.steps)
     ends = np.cumsum([lattice.values.shape[-1] for lattice in lattices])
     for lattice, weights in zip(lattices, np.split(guess[:-1], ends), strict=False):
         if len(weights):
             part = lattice.holding(lattice.values.reshape(-1, len(weights)) @ weights)
-            is_fine = part.steps == finest.steps
-            scores = scores + (part.values if is_fine else part.over(finest.box, finest.steps))
+            scores = scores + part.over(box, steps)
             used.append(lattice)
-    return used + [
-        _with_shape(level) for level in finest.holding(softmax(scores)).pyramid(poolings)
-    ]
+    shares = None if finest.weights is None else finest.holding(finest.weights).over(box, steps)
+    guessed = Lattice(softmax(scores), steps, finest.spacing, shares)
+    return used + [_with_shape(level) for level in guessed.pyramid(poolings)]
 
 
 def _with_shape(level: Lattice) -> Lattice:

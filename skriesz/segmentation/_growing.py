@@ -31,7 +31,9 @@ class Growing(NamedTuple):
     # Strokes get the widest smoothing under which this share of each class's keeps its label.
     smoothings: tuple[float, ...] = (14.0, 8.0, 4.0)
     least_kept: float = 0.85
+    # The rounds end early once less than a share of the points changes its class.
     n_rounds: int = 4
+    least_change: float = 0.005
     # Neighbouring features are far from independent, so likelihoods are much too sure.
     temperature: float = 8.0
     # The power of its size by which a class is favoured, which keeps rare ones from spreading.
@@ -52,12 +54,6 @@ class Growing(NamedTuple):
     # Clustering leaves out the points where features change fastest, and starts with spare classes.
     calm_share: float = 0.6
     spare_classes: int = 3
-
-
-# A volume has many more points near a border, and so less noise to smooth away there.
-FOR_VOLUMES = Growing(
-    smoothings=(8.0, 5.0, 3.0), border_wavelength=4.0, border_temperature=0.25, border_smoothing=0.5
-)
 
 
 def grow_strokes(survey: Survey, n_classes: int, growing: Growing) -> np.ndarray:
@@ -132,7 +128,12 @@ def _settled(
         inner = _interiors(survey, codes, n_classes, sigma, growing)
         scores = _learned_scores(table, inner, n_classes, growing)
         scores += growing.size_power * np.log1p(np.bincount(codes, minlength=n_classes))
-        codes = survey.smoothed(softmax(scores / growing.temperature), sigma).argmax(axis=1)
+        before, codes = (
+            codes,
+            survey.smoothed(softmax(scores / growing.temperature), sigma).argmax(axis=1),
+        )
+        if np.mean(codes != before) < growing.least_change:
+            break
     return codes
 
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-_LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_UPDATES = 6, 60, 200
+_LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_UPDATES = 4, 50, 100
 
 
 def default_network() -> MLPClassifier:
     return MLPClassifier(
-        (64,), alpha=0.5, learning_rate_init=2e-3, tol=0.01, n_iter_no_change=2, random_state=0
+        (64,), alpha=0.5, learning_rate_init=3e-3, tol=0.01, n_iter_no_change=2, random_state=0
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skriesz._input.exposure import Exposure, Mixing, is_grey, measure_exposure, typical_pixels
+from skriesz._input.padding import has_blanks
 from skriesz._input.preparation import Preparation
 from skriesz._input.samples import Sizes
 from skriesz._utils.cells import Box, bounding_box
@@ -27,6 +28,7 @@ class Outline(NamedTuple):
     area: int
     is_grey: bool | None
     """None for a blank image, which says nothing of colour."""
+    has_blanks: bool
     luminance: Exposure
     channels: Exposure
     labelled: Labelled | None
@@ -55,6 +57,7 @@ def outline(
         box if sample.inside is None else bounding_box(sample.inside, [0] * len(box)),
         sample.area,
         is_grey(pixels) if np.ptp(pixels) else None,
+        has_blanks(sample),
         measure_exposure(pixels, "luminance"),
         measure_exposure(pixels, "channels"),
         labelled,

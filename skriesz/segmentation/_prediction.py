@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
 
 from skriesz._input.samples import Sample
+from skriesz._utils.cells import Box, widened
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.limits import check_output_size
+from skriesz._utils.settings import settings_of
 from skriesz.classifier._training import class_scores
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, slabs_of
 from skriesz.segmentation._context import with_context
@@ -19,6 +20,15 @@ from skriesz.segmentation._labels import count_pairs, load_pair, load_whole
 
 # A table of so many values stays in the cache on its way through the classifier.
 _CHUNK_VALUES = 2**20
+
+
+class Prediction(NamedTuple):
+    """The settings of prediction."""
+
+    # The widths at which the first guess is pooled, in pixels of the resolution.
+    context_poolings: tuple[float, ...] = (2.5, 6.0, 16.0, 40.0)
+    # Between points that give a class at least this probability, it is interpolated.
+    sure: float = 0.9
 
 
 @dataclass(frozen=True)
@@ -71,27 +81,41 @@ class Predictor:
 
 
 def _at_points(predictor: Predictor, tile: Tile) -> Lattice:
-    """The probabilities at the points that a tile's own pixels lie among; elsewhere they are 0."""
-    tiler = predictor.tiler
-    lattices = with_context(predictor.guess, tiler.features.poolings, tiler.lattices(tile))
-    finest = lattices[0]
-    is_needed = np.zeros(finest.grid, bool)
-    is_needed[
-        *[
-            slice(max(span.start // step - 1, 0), span.stop // step + 2)
-            for span, step in zip(tile.own, finest.steps, strict=True)
-        ]
-    ] = True
-    rows = np.flatnonzero(is_needed)
-    points = centres(finest.box, finest.steps).reshape(is_needed.size, -1)
-    probabilities = np.zeros((len(points), len(predictor.classes)), np.float32)
-    step = _CHUNK_VALUES // len(predictor.means)
+    """The probabilities at the points that a tile's own pixels lie among.
+
+    They are computed at twice the distance first, and then again wherever those leave a doubt.
+    """
+    tiler, settings = predictor.tiler, settings_of(Prediction, predictor.tiler.settings)
+    lattices = with_context(predictor.guess, settings.context_poolings, tiler.lattices(tile))
+    box, fine, spacing = lattices[0].box, lattices[0].steps, tile.spacing
+    coarse = tuple(2 * step for step in fine)
+    points = centres(box, coarse)
+    values = np.zeros((*points.shape[:-1], len(predictor.classes)), np.float32)
+    near = _around(tile.own, coarse)
+    values[near] = _classified(predictor, lattices, points[near])
+
+    values, near = Lattice(values, coarse, spacing).over(box, fine), _around(tile.own, fine)
+    is_open = reduce(np.maximum, np.moveaxis(values[near], -1, 0)) < settings.sure
+    values[near][is_open] = _classified(predictor, lattices, centres(box, fine)[near][is_open])
+    return Lattice(values, fine, spacing)
+
+
+def _around(box: Box, steps: tuple[int, ...]) -> Box:
+    """The points of a lattice from which a box of pixels is interpolated."""
+    pairs = zip(box, steps, strict=True)
+    return widened(
+        tuple(slice(s.start // step, s.stop // step) for s, step in pairs), [2] * len(box)
+    )
+
+
+def _classified(predictor: Predictor, lattices: list[Lattice], points: np.ndarray) -> np.ndarray:
+    rows, step = points.reshape(-1, points.shape[-1]), _CHUNK_VALUES // len(predictor.means)
+    out = np.empty((len(rows), len(predictor.classes)), np.float32)
     for first in range(0, len(rows), step):
-        chunk = rows[first : first + step]
-        table = table_at(lattices, points[chunk])
+        table = table_at(lattices, rows[first : first + step])
         table -= predictor.means
         table /= predictor.scales
-        with config_context(assume_finite=True):
-            scores = class_scores(predictor.classifier, table)
-        probabilities[chunk] = softmax(scores + predictor.offsets)
-    return Lattice(probabilities.reshape(*finest.grid, -1), finest.steps, finest.spacing)
+        out[first : first + step] = softmax(
+            class_scores(predictor.classifier, table) + predictor.offsets
+        )
+    return out.reshape(*points.shape[:-1], out.shape[1])

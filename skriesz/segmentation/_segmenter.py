@@ -15,22 +15,21 @@ from skriesz._base.nesting import with_default_step
 from skriesz._base.units import WithUnits
 from skriesz._input.entries import as_entries
 from skriesz._input.exposure import Exposure
-from skriesz._input.preparation import Input, Preparation
+from skriesz._input.preparation import Preparation
 from skriesz._input.regions import Regions
 from skriesz._input.scans import ImageLike, ImagesLike, Pixels
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
-from skriesz._utils.settings import Settings, default_settings, settings_of
+from skriesz._utils.settings import settings_of
 from skriesz._utils.types import Spacing, SpatialDims
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.riesz._dense import dense_settings
 from skriesz.riesz._dense_tiles import Tiler, Workers
-from skriesz.segmentation._growing import FOR_VOLUMES, Growing
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
 from skriesz.segmentation._network import default_network, fit_network
 from skriesz.segmentation._outlines import Outline, choose_mixing, common_exposure, outline
 from skriesz.segmentation._prediction import Predictor
-from skriesz.segmentation._training import Lesson, Trainer, Training
+from skriesz.segmentation._settings import segmenter_settings
+from skriesz.segmentation._training import Lesson, Trainer
 
 
 class TextureSegmenter(WithUnits):
@@ -95,6 +94,9 @@ class TextureSegmenter(WithUnits):
         The number of channels that images must have; None for luminance.
     exposure_ : array of shape (2, n) or None
         With `keep_contrast`, the means and the deviations by which all images are scaled.
+    ignores_padding_ : bool
+        Whether padding of one value in an image's corners, as turning leaves it, is kept out of
+        the features. It is, unless the training images have blank areas too.
     guess_ : array of shape (n + 1, n_classes)
         The weights and, last, the offsets of the linear first guess.
     feature_means_, feature_scales_ : arrays of shape (n_features,)
@@ -180,6 +182,7 @@ class TextureSegmenter(WithUnits):
             outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
             self.color_, self.n_channels_ = choose_mixing(self.color, outlines)
             self.exposure_ = common_exposure(outlines, self.color_) if self.keep_contrast else None
+            self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)
             self.is_supervised_ = y is not None
             self._fit_classifier(self._fit_classes(entries, outlines))
             record_parameters(self)
@@ -356,6 +359,7 @@ class TextureSegmenter(WithUnits):
             self.n_channels_,
             exposure,
             self.use_surroundings,
+            self.ignores_padding_,
         )
 
     def _predictor(self) -> Predictor:
@@ -370,12 +374,3 @@ class TextureSegmenter(WithUnits):
             self.classifier_,
             self.class_offsets_,
         )
-
-
-def segmenter_settings(spatial_dims: int) -> Settings:
-    growing = Growing() if spatial_dims == 2 else FOR_VOLUMES
-    return (
-        default_settings([Input, Regions, Training])
-        | dense_settings(spatial_dims)
-        | growing._asdict()
-    )

@@ -21,7 +21,7 @@ class Training(NamedTuple):
 
     # The most points that the classifier gets with the user's labels, and with grown ones.
     most_labelled: int = 80_000
-    most_grown: int = 8_000
+    most_grown: int = 6_000
     # The most that regions are grown on, and from.
     most_surveyed: int = 2**16
     most_strokes: int = 2_500
@@ -94,7 +94,8 @@ class Trainer:
         guess = discriminant(means, shrunk(within, self.growing.shrinkage))
         guess[-1] += shares
         del table
-        table = self.reader.table(points, partial(with_context, guess, features.poolings))
+        poolings = self.tiler.settings["context_poolings"]
+        table = self.reader.table(points, partial(with_context, guess, poolings))
         offsets = self.training.prior_power * np.log(sizes) - shares
         return Lesson(table, points.codes, guess, (offsets - offsets.mean()).astype(np.float32))
 
