@@ -45,3 +45,16 @@ def _gabor_bank(shape):
     angles = np.pi * np.arange(8) / 8
     bank = [[fft.fft2(gabor_kernel(0.35 / 2**j, a), shape) for a in angles] for j in range(4)]
     return np.array(bank, np.complex64)
+
+
+def colour_lbp_histograms(image):
+    """The same for each channel."""
+    return np.concatenate([lbp_histograms(channel) for channel in np.moveaxis(image, -1, 0)])
+
+
+def colour_histogram(image):
+    """The shares of 8×8×8 cells of an 8-bit image's colours, and of 32 levels of each channel."""
+    pixels = image.reshape(-1, 3)
+    cells = np.bincount((pixels // 32) @ [64, 8, 1], minlength=512)
+    levels = [np.bincount(channel // 8, minlength=32) for channel in pixels.T]
+    return np.concatenate([cells, *levels]) / len(pixels)

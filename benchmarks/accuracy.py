@@ -1,10 +1,11 @@
 """Every feature set on three collections, and curves against training size, noise and zoom.
 
-python benchmarks/accuracy.py [table] [curves] [retrieval]
+python benchmarks/accuracy.py [table] [curves] [retrieval] [colour]
 
 Each feature set gets the classifier that is best in cross-validation on its training images.
 Outex has its own split. KTH-TIPS has 3 random splits of 40 images a class. Brodatz is split by
 patch: 8 upright patches a class for training, and the other 8 at 30°, 60°, 120° and 150°.
+Kather and EuroSAT have two stratified folds, drawn three times; Kather is also split by slide.
 The curves go to output/accuracy_curves.png.
 """
 
@@ -18,11 +19,12 @@ import _timing  # noqa: F401
 # isort: split
 import matplotlib.pyplot as plt
 import numpy as np
-from _data import brodatz_patches, kth_tips, outex, random_splits
-from _peers import gabor_statistics, lbp_histograms
+from _data import brodatz_patches, colour_tiles, halves, kth_tips, outex, random_splits
+from _peers import colour_histogram, colour_lbp_histograms, gabor_statistics, lbp_histograms
 from joblib import Parallel, delayed
 from PIL import Image
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -178,8 +180,38 @@ def retrieval():
         print(f"| {method} |", " | ".join(cells), "|")
 
 
+def colour():
+    """The classifier with and without colour, beside two usual methods for colour."""
+    kather, eurosat = colour_tiles("Kather"), colour_tiles("EuroSAT")
+    sides = np.flatnonzero(kather.slide <= 5), np.flatnonzero(kather.slide > 5)
+    protocols = {
+        "Kather by tile": (kather, [s for seed in range(3) for s in halves(kather.target, seed)]),
+        "Kather by slide": (kather, [sides, sides[::-1]]),
+        "EuroSAT": (eurosat, [s for seed in range(3) for s in halves(eurosat.target, seed)]),
+    }
+    forest, svm = RandomForestClassifier(500, random_state=0), SVC(C=100)
+    methods = {
+        "TextureClassifier()": (None, skriesz.TextureClassifier()),
+        'color="luminance"': (None, skriesz.TextureClassifier(color="luminance")),
+        "TextureRetriever()": (None, skriesz.TextureRetriever()),
+        "colour histogram, forest": (colour_histogram, forest),
+        "colour LBP, SVM": (colour_lbp_histograms, make_pipeline(StandardScaler(), svm)),
+    }
+    print("| Method |", " | ".join(protocols), "|\n" + "| --- " * 4 + "|")
+    for name, (describe, model) in methods.items():
+        cells = []
+        for data, splits in protocols.values():
+            X = data.images if describe is None else each_image(describe).transform(data.images)
+            scores = cross_val_score(model, X, data.target, cv=splits, n_jobs=-1)
+            sizes = np.reshape([len(test) for _, test in splits], (-1, 2))
+            draws = 100 * np.average(scores.reshape(-1, 2), 1, sizes)
+            spread = f" ({draws.min():.1f} to {draws.max():.1f})" * (len(draws) > 1)
+            cells.append(f"{draws.mean():.1f}{spread}")
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (table, curves, retrieval)}
+    parts = {part.__name__: part for part in (table, curves, retrieval, colour)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -5,6 +5,7 @@ python benchmarks/riesz_speed.py
 
 import os
 import warnings
+from functools import partial
 
 from _timing import best_time, report_ratio
 
@@ -52,6 +53,22 @@ def images():
     compare("TextureClassifier.predict", TextureClassifier().fit(X, y).predict, batch, peer, 2)
 
 
+def colour():
+    """`predict` in colour may take 1.6 times as long as in grey."""
+    for side, n_images in (64, 400), (150, 100), (512, 12):
+        X, y = make_textures(12, 3 * (n_images // 12), side, noise=0.3)
+        X = np.clip(128 + 30 * X, 0, 255).astype(np.uint8).reshape(-1, 3, side, side)
+        X, y = np.ascontiguousarray(np.moveaxis(X, 1, -1)), y[::3][: len(X)]
+        grey = X[..., 0].copy()
+        joint, plain = TextureClassifier(color="joint").fit(X, y), TextureClassifier().fit(grey, y)
+        for name, count in ("batch", len(X)), ("one", 1):
+            ours = best_time(partial(joint.predict, X[:count]), 2)
+            peer = best_time(partial(plain.predict, grey[:count]), 2)
+            print(
+                f"predict at {side}², {name}: colour takes {ours / peer:.2f} times as long as grey"
+            )
+
+
 def volumes():
     X = make_textures(4, 2, 64, spatial_dims=3)[0].astype(np.float32)
     peer = best_time(lambda: pictologics_maps(X[0], 2, 3))
@@ -75,6 +92,7 @@ def texture_map():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     images()
+    colour()
     volumes()
     if "SKRIESZ_DATA" in os.environ:
         texture_map()

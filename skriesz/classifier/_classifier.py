@@ -52,15 +52,17 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
     """Recognise textures at any rotation, from one labelled image a class upward.
 
     It fits `KernelRidgeClassifier` to `RieszCovariance` features of the images and of their
-    cropped, noisy, tilted and zoomed views, and calibrates its probabilities by
-    cross-validation. The result depends on no random state.
+    cropped, noisy, tinted, tilted and zoomed views, and calibrates its probabilities by
+    cross-validation. It uses colour unless that clearly does harm, counts all classes equally, and
+    leaves out plain borders and hot pixels. The result depends on no random state.
 
     Parameters
     ----------
     features : transformer, optional
         A skriesz transformer, or a Pipeline or FeatureUnion that holds one; they may be frozen.
         By default ``RieszCovariance(n_scales="auto")``. Input parameters that are set here, such
-        as `color`, are passed on to it, and it may not have other values of its own.
+        as `color`, are passed on to it, and it may not have other values of its own. With
+        ``color="auto"``, a `RieszCovariance` that is left at "luminance" gets colour too.
     classifier : classifier, optional
         Any scikit-learn classifier with ``decision_function`` or ``predict_proba``. By
         default `KernelRidgeClassifier`.
@@ -77,10 +79,20 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
     ----------
     classes_ : array of shape (n_classes,)
         The labels.
+    color_ : {"joint", "luminance"}
+        Whether it uses joint colour features.
+    max_zoom_ : float
+        The zoom that it was trained to tolerate.
     features_ : transformer
         The fitted transformer.
     classifier_ : classifier
-        The fitted classifier; its labels are indices into `classes_`.
+        The fitted classifier. Its labels are indices into `scored_classes_`.
+    scored_classes_ : array
+        Indices into `classes_`: all, but in colour not those whose images are mostly grey.
+    temperature_, intercepts_ : float, and array
+        Probabilities are the softmax of (the classifier's scores + intercepts) / temperature.
+    grey_ : TextureClassifier or None
+        In colour, the classifier that judges grey images, by their texture alone.
     patches_ : tuple of float and int, or None
         If the classes' regions differ in size or shape: the radius and the number of the round
         patches by which every sample is described, so that neither can be learned.
@@ -89,10 +101,16 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         labels are indices into `classes_`.
     feature_means_ : list of arrays
         For each transformer, what stands in for a scale that a region is too small for.
-    max_zoom_ : float
-        The zoom that it was trained to tolerate.
-    temperature_ : float
-        Probabilities are the softmax of the classifier's scores divided by this.
+    cleaning_ : dict
+        The settings by which a fill around an image, and hot pixels, are left out.
+    blank_ : pair of arrays, or None
+        The features of a blank tile, and the log probabilities that it gets.
+    ridge_ : KernelRidgeClassifier
+        What `score_samples` and `kneighbors` measure with; by default `classifier_` itself.
+    familiarities_ : array
+        How familiar the held-out training images looked to it, in ascending order.
+    projected_, positions_ : arrays
+        The training images along its components, and their positions in X.
 
     Examples
     --------
@@ -290,8 +308,8 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         """Classify every window of one large image or volume.
 
         With `RieszCovariance` features, each part of the image is filtered once, however many
-        windows overlap there, so the filters also see just past a window's edge. Windows
-        that are partly masked or very faint are cut out, as are all with other features.
+        windows overlap there, so the filters also see just past a window's edge. Where that could
+        change the label, as beside a step in brightness, the window is cut out instead.
 
         Parameters
         ----------

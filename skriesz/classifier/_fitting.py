@@ -12,12 +12,16 @@ from skriesz._input.views import View, training_views
 from skriesz._utils.checks import is_auto
 from skriesz.classifier._blanks import blank_logits, find_rows
 from skriesz.classifier._confounding import choose_patches
+from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
 from skriesz.classifier._training import Trained, train
 
 _AUTO_ZOOM = 2.0
+# In colour a few directions, such as the strength of a stain, hold much of the variation within
+# classes. Once those are shortened, a narrower kernel does better.
+_WHITENING, _NARROWING = 0.015, 2.5
 
 
 class Fitting(Scoring):
@@ -69,6 +73,9 @@ class Fitting(Scoring):
             return
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
         table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
+        if isinstance(classifier, KernelRidgeClassifier) and classifier.whitening is None:
+            gamma = _NARROWING * classifier.gamma
+            classifier = clone(classifier).set_params(whitening=_WHITENING, gamma=gamma)
         in_colour = self._train(classifier, table[is_used], rows.select(is_used), max_zoom, colours)
         classes = np.unique(codes[is_coloured])
         is_comparable = len(classes) == len(self.classes_)

@@ -45,15 +45,15 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    alpha : float, default=0.05
+    alpha : float, default=0.025
         The ridge. Larger values smooth more.
-    gamma : float, default=1.5
+    gamma : float, default=0.6
         The kernel's narrowness, relative to the features' total variance.
     n_components : int, default=256
         Most principal components to keep.
-    whitening : float or None, default=0.015
+    whitening : float, optional
         Directions that hold more than this share of the variance within classes are shortened, so
-        that they cannot drown the others. None shortens none.
+        that they cannot drown the others. By default none is.
 
     Attributes
     ----------
@@ -77,10 +77,10 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        alpha: float = 0.05,
-        gamma: float = 1.5,
+        alpha: float = 0.025,
+        gamma: float = 0.6,
         n_components: int = 256,
-        whitening: float | None = 0.015,
+        whitening: float | None = None,
     ) -> None:
         self.alpha = alpha
         self.gamma = gamma
