@@ -83,19 +83,8 @@ class DenseFeatures:
     def compute(
         self, planes: np.ndarray, spacing: Sizes, inside: np.ndarray | None = None
     ) -> list[Lattice]:
-        """Two lattices for each pooling, from which `table_at` reads the features.
-
-        Pixels that are not `inside` have no effect. Past the edges and the region, the filters see
-        a mirror image, and pooling takes in nothing.
-        """
-        steps, weights = self.steps(spacing), None
-        if inside is not None:
-            planes = _mirrored_outward(planes, inside, spacing)
-            weights = block_means(inside[None], steps)[0, ..., None]
-        means, tensors = (
-            Lattice(values, steps, spacing, weights)
-            for values in self._at_points(planes, spacing, steps)
-        )
+        """Two lattices for each pooling, from which `table_at` reads the features."""
+        means, tensors = self.unpooled(planes, spacing, inside)
         lattices = []
         for sigma in self.poolings:
             means, tensors = means.pooled(sigma), tensors.pooled(sigma)
@@ -105,6 +94,23 @@ class DenseFeatures:
             # Like all channels, it goes with the root of the contrast.
             lattices += [means, tensors.holding(np.einsum("...k,...k", parts, parts) ** 0.25)]
         return lattices
+
+    def unpooled(
+        self, planes: np.ndarray, spacing: Sizes, inside: np.ndarray | None = None
+    ) -> list[Lattice]:
+        """The channels, and the parts of each plane's and octave's orientation tensor.
+
+        Pixels that are not `inside` have no effect. Past the edges and the region, the filters see
+        a mirror image, and pooling takes in nothing.
+        """
+        steps, weights = self.steps(spacing), None
+        if inside is not None:
+            planes = _mirrored_outward(planes, inside, spacing)
+            weights = block_means(inside[None], steps)[0, ..., None]
+        return [
+            Lattice(values, steps, spacing, weights)
+            for values in self._at_points(planes, spacing, steps)
+        ]
 
     @property
     def _invariants(self) -> Invariants:

@@ -108,8 +108,8 @@ class Tiler:
                 tiles.append(Tile(sample.part(box), core, origin, spacing, exposure, padding))
         return tiles
 
-    def lattices(self, tile: Tile) -> list[Lattice]:
-        """Those of `DenseFeatures.compute`, with steps in the sample's own pixels."""
+    def lattices(self, tile: Tile, *, are_pooled: bool = True) -> list[Lattice]:
+        """Those of `DenseFeatures.compute` or `unpooled`, with steps in the sample's own pixels."""
         sample, seen, (bins, binned) = tile.sample, self._seen(tile), _binning(tile.spacing)
         slabs = [
             self._planes(sample.part((rows,)), None if seen is None else seen[rows], tile, bins)
@@ -118,9 +118,10 @@ class Tiler:
         planes = np.concatenate([planes for planes, _ in slabs], axis=1)
         inside = None if seen is None else np.concatenate([inside for _, inside in slabs])
         del slabs
+        compute = self.features.compute if are_pooled else self.features.unpooled
         return [
             replace(lattice, steps=tuple(map(mul, lattice.steps, bins)), spacing=tile.spacing)
-            for lattice in self.features.compute(planes, binned, inside)
+            for lattice in compute(planes, binned, inside)
         ]
 
     def _seen(self, tile: Tile) -> np.ndarray | None:
