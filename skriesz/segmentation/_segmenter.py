@@ -15,6 +15,7 @@ from skriesz._base.nesting import with_default_step
 from skriesz._base.units import WithUnits
 from skriesz._input.entries import as_entries
 from skriesz._input.exposure import Exposure
+from skriesz._input.mixing import choose_mixing, common_exposure
 from skriesz._input.preparation import Preparation
 from skriesz._input.regions import Regions
 from skriesz._input.scans import ImageLike, ImagesLike, Pixels
@@ -26,7 +27,7 @@ from skriesz.classifier._texture_map import TextureMap
 from skriesz.riesz._dense_tiles import Tiler, Workers
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
 from skriesz.segmentation._network import default_network, fit_network
-from skriesz.segmentation._outlines import Outline, choose_mixing, common_exposure, outline
+from skriesz.segmentation._outlines import Outline, outline
 from skriesz.segmentation._prediction import Predictor
 from skriesz.segmentation._settings import segmenter_settings
 from skriesz.segmentation._training import Lesson, Trainer
@@ -180,8 +181,9 @@ class TextureSegmenter(WithUnits):
             most = 2 * self.settings_["most_labelled"] // len(entries) + 1
             look = partial(outline, self._preparation(), self.unlabeled, most)
             outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
-            self.color_, self.n_channels_ = choose_mixing(self.color, outlines)
-            self.exposure_ = common_exposure(outlines, self.color_) if self.keep_contrast else None
+            colours = [outline.colours for outline in outlines]
+            self.color_, self.n_channels_ = choose_mixing(self.color, colours)
+            self.exposure_ = common_exposure(colours, self.color_) if self.keep_contrast else None
             self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)
             self.is_supervised_ = y is not None
             self._fit_classifier(self._fit_classes(entries, outlines))
