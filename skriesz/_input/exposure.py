@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from skriesz._input.batches import not_finite
-from skriesz._input.channels import luminance
+from skriesz._input.colours import luminance
 from skriesz._input.samples import Sample
 
 Mixing = Literal["luminance", "joint", "channels"]
