@@ -119,11 +119,11 @@ def planted_plastic(folder=None):
     """Generated smooth surfaces, with grain, tool marks, specks and uneven light; only cracks."""
     for seed in range(3):
         random = np.random.default_rng(seed)
-        images = [_plastic(random, 0.6 + 0.4 * seed) for _ in range(20)]
+        images = [plastic(random, 0.6 + 0.4 * seed) for _ in range(20)]
         yield with_planted(images[:10], images[10:], seed, ["crack"], 20)
 
 
-def _plastic(random, grain, size=192):
+def plastic(random, grain, size=192):
     def noise(sigma):
         values = ndimage.gaussian_filter(random.normal(size=(size, size)), sigma, mode="wrap")
         return values / values.std()

@@ -1,0 +1,153 @@
+"""The detector of defects: accuracy on real and on planted defects, false alarms, speed and memory.
+
+    python benchmarks/defects.py [aitex] [planted] [sizes] [speed] [memory]
+
+SKRIESZ_DATA holds AITEX/, Brodatz/ and Outex_TC_00010/.
+"""
+
+import sys
+import tempfile
+import tracemalloc
+import warnings
+from pathlib import Path
+
+from _timing import best_time, report_ratio  # isort: skip
+
+import _defects
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from sklearn.metrics import roc_auc_score
+
+from skriesz import TextureAnomalyDetector
+
+
+def area_under_curve(good, defective):
+    """From the scores of `score_samples` or `decision_function`."""
+    return roc_auc_score([1] * len(good) + [0] * len(defective), np.r_[good, defective])
+
+
+def turned(image, random, is_masked=True):
+    """By any angle, bicubically, and whole. The corners are masked, or else black."""
+    angle = random.uniform(0, 360)
+    pixels = _defects.as_bytes(ndimage.rotate(image.astype(float), angle))
+    is_outside = ndimage.rotate(np.ones(image.shape), angle, order=0) == 0
+    return np.ma.masked_array(pixels, is_outside) if is_masked else pixels
+
+
+def ramped(image, random):
+    """Lit from 80% to 120%, along any direction."""
+    angle = random.uniform(0, 2 * np.pi)
+    ramp = np.tensordot([np.cos(angle), np.sin(angle)], np.indices(image.shape), 1)
+    return _defects.as_bytes(image * (0.8 + 0.4 * (ramp - ramp.min()) / np.ptp(ramp)))
+
+
+CHANGES = {
+    "as they are": lambda image, random: image,
+    "turned, corners masked": turned,
+    "turned, corners black": lambda image, random: turned(image, random, False),
+    "lit by a ramp of ±20%": ramped,
+}
+
+
+def decisions(detector, surface, change=CHANGES["as they are"]):
+    """Of the good images, and of the defective ones."""
+    random = np.random.default_rng(0)
+    return [
+        detector.decision_function([change(image, random) for image in images])
+        for images in (surface.good, surface.defective)
+    ]
+
+
+def report(title, pairs, note=""):
+    areas = [area_under_curve(*pair) for pair in pairs]
+    alarms, found = (np.mean(np.concatenate(part) < 0) for part in zip(*pairs, strict=True))
+    print(
+        f"{title:<34} AUC {np.mean(areas):.3f}  false alarms {alarms:5.1%}  found {found:5.1%}  {note}"
+    )
+    return areas
+
+
+def aitex():
+    fabrics = list(_defects.aitex())
+    detectors = [TextureAnomalyDetector().fit(fabric.train) for fabric in fabrics]
+    print(
+        "Targets: AUC 0.975, at most 0.02 less if turned or lit; false alarms 10%; from two, 0.94."
+    )
+    for title, change in CHANGES.items():
+        pairs = [decisions(*pair, change) for pair in zip(detectors, fabrics, strict=True)]
+        each = np.round([area_under_curve(*pair) for pair in pairs], 3)
+        report(f"AITEX, {title}", pairs, f"by fabric {each}")
+    by_pixel = []
+    for detector, fabric in zip(detectors, fabrics, strict=True):
+        maps = [np.asarray(detector.anomaly_map(image)) for image in fabric.good + fabric.defective]
+        truth = [np.zeros(image.shape, bool) for image in fabric.good] + fabric.masks
+        by_pixel.append(roc_auc_score(np.ravel(truth), np.ravel(maps)))
+    print(f"{'AITEX, by pixel':<34} AUC {np.mean(by_pixel):.3f}  by fabric {np.round(by_pixel, 3)}")
+    for title, firsts in ("the first two tiles", [0]), ("each of eight pairs", range(0, 16, 2)):
+        pairs = [
+            decisions(TextureAnomalyDetector().fit(fabric.train[first : first + 2]), fabric)
+            for fabric in fabrics
+            for first in firsts
+        ]
+        report(f"AITEX, from {title}", pairs)
+
+
+def planted():
+    for name in "aitex", "brodatz", "outex", "plastic":
+        surfaces = list(getattr(_defects, f"planted_{name}")())
+        pairs = [decisions(TextureAnomalyDetector().fit(each.train), each) for each in surfaces]
+        kinds = np.array(surfaces[0].kinds)
+        by_kind = [
+            f"{kind} {np.mean([area_under_curve(good, bad[kinds == kind]) for good, bad in pairs]):.2f}"
+            for kind in dict.fromkeys(kinds)
+        ]
+        report(f"Planted in {name}", pairs, ", ".join(by_kind))
+
+
+def sizes():
+    """False alarms on generated surfaces of other sizes than those that were learned from."""
+    random = np.random.default_rng(0)
+    for learned in 64, 128, 256:
+        alarms = {size: [] for size in (64, 128, 256, 512)}
+        for grain in 0.6, 0.8, 1.0, 1.4:
+            good = [_defects.plastic(random, grain, learned) for _ in range(40)]
+            detector = TextureAnomalyDetector().fit(good)
+            for size, found in alarms.items():
+                found += [
+                    *detector.predict([_defects.plastic(random, grain, size) for _ in range(40)])
+                ]
+        shares = [f"{size}²: {np.mean(np.less(found, 0)):.1%}" for size, found in alarms.items()]
+        print(f"From 40 images of {learned}², asking for 5%: false alarms at", ", ".join(shares))
+
+
+def speed():
+    from _peers import lbp_histograms
+
+    fabric = next(_defects.aitex())
+    detector, tiles = TextureAnomalyDetector().fit(fabric.train), fabric.good
+    ours = best_time(lambda: [detector.score_samples([tile]) for tile in tiles], 3)
+    peer = best_time(lambda: [lbp_histograms(tile) for tile in tiles], 3)
+    report_ratio("Scoring a 256² tile, against LBP", ours / len(tiles), peer / len(tiles), 3)
+
+
+def memory():
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{index}.png") for index in range(256)]
+        for path in paths:
+            Image.fromarray(_defects.plastic(random, 1.0, 256)).save(path)
+        TextureAnomalyDetector().fit(paths[:4])  # It fills the caches of filters.
+        for count in 4, 16, 64, 256:
+            tracemalloc.start()
+            TextureAnomalyDetector().fit(paths[:count])
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print(f"Fitting to {count:3} files of 256²: at most {peak / 2**20:.1f} MiB")
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "false_alarm_rate=")
+    parts = {part.__name__: part for part in (aitex, planted, sizes, speed, memory)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

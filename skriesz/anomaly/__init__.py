@@ -1,0 +1,1 @@
+"""Finding defects in a textured surface, from good samples alone."""

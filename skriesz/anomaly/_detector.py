@@ -1,0 +1,291 @@
+"""The estimator that finds defects."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from numbers import Real
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skriesz._base.units import WithUnits
+from skriesz._input.entries import as_entries
+from skriesz._input.exposure import Exposure
+from skriesz._input.mixing import Colours, choose_mixing, colours_of, common_exposure
+from skriesz._input.preparation import Preparation
+from skriesz._input.regions import Regions
+from skriesz._input.samples import Reading, load_image, load_sample
+from skriesz._input.scans import ImageLike, ImagesLike
+from skriesz._utils.checks import check_option
+from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.settings import settings_of
+from skriesz._utils.types import Spacing, SpatialDims
+from skriesz._utils.warn import warn
+from skriesz.anomaly._map import AnomalyMap
+from skriesz.anomaly._model import Gaussians
+from skriesz.anomaly._scoring import Scorer, without_corners
+from skriesz.anomaly._settings import detector_settings
+from skriesz.anomaly._training import learn
+from skriesz.riesz._dense_tiles import Tiler, Workers
+
+
+class TextureAnomalyDetector(OutlierMixin, WithUnits):
+    """Find defects in a textured surface, having seen only good samples of it.
+
+    Each place is compared with its surroundings at several widths, by rotation-invariant Riesz
+    channels, and the surroundings with the kinds of good surface. An image scores as its most
+    unusual place does. It is for surfaces of texture, not for whole objects with edges and parts.
+    The result depends on no random state.
+
+    Parameters
+    ----------
+    false_alarm_rate : float, default=0.05
+        The share of new good images, of any size, for which `predict` should give −1. `fit` sets
+        the threshold on held-out images. It needs 1/rate − 1 of them, and with fewer it
+        extrapolates and warns.
+    color : {"auto", "joint", "channels", "luminance"}, default="auto"
+        "joint" uses luminance and two opponent colours. "channels" standardises each channel by
+        itself, which suits stains, bands and MR sequences. "auto" is "joint" for three channels
+        of like range, "channels" for any others, and "luminance" if a training image is grey.
+    channel_axis : int, optional
+        The axis of each array that holds its channels. By default a last axis of 3 is colour.
+    keep_contrast : bool, default=False
+        By default the exposure does not matter. With True, a surface that is brighter, darker or
+        of another contrast as a whole is a defect too, as suits calibrated images such as CT.
+    use_surroundings : bool, default=False
+        Whether the features take in the pixels around a region of interest. By default masked
+        pixels have no effect.
+    spatial_dims : {2, 3}, default=2
+        2 for images, 3 for volumes.
+    spacing : float or sequence of float, optional
+        A pixel's size along each axis, for samples that do not carry their own.
+    resolution : float, optional
+        The pixel size, in the units of the spacing, from which scales are counted. By default as
+        for `RieszCovariance`. Raise it for coarse textures: with no spacing, 2 doubles all scales.
+    image_shape : tuple of int, optional
+        The shape of the images that the rows of a 2-D X hold. One entry may be -1.
+    n_jobs : int, optional
+        Number of threads, or of workers in another joblib backend, which share out the images or
+        the tiles of a large one. -1 means all cores.
+    verbose : int, default=0
+        If positive, show a progress bar.
+
+    Attributes
+    ----------
+    offset_ : float
+        `decision_function` is `score_samples` less this.
+    held_out_scores_ : array of shape (n_images,)
+        `score_samples` of each training image, by a model that has not seen it. One far below the
+        others may hold a defect, and lowers `offset_`.
+    typical_area_, tail_ : float
+        An image of e times this area, in pixels of the resolution, is allowed a highest score that
+        is `tail_` higher.
+    kinds_ : array of shape (n_kinds, n_features)
+        The features of each kind of good surface.
+    cue_means_, cue_whitenings_ : lists of arrays
+        For each cue, the Gaussian of each kind.
+    cue_locations_, cue_scales_ : arrays of shape (n_cues, n_kinds)
+        By which the logarithms of the cues' distances are put on one scale.
+    color_ : str
+        What `color` came to.
+    n_channels_ : int or None
+        The number of channels that images must have; None for luminance.
+    exposure_ : array of shape (2, n) or None
+        With `keep_contrast`, the means and the deviations by which all images are scaled.
+    spacing_ : tuple of float or None
+        The spacing of samples that carry none.
+    resolution_ : float or None
+        The pixel size from which scales are counted; None if no spacing is known.
+    settings_ : dict
+        The constants that define the results, as they were at the time of `fit`.
+
+    Examples
+    --------
+    >>> from skriesz.datasets import make_textures
+    >>> images, _ = make_textures(n_classes=1, n_per_class=22, size=96, noise=0.3)
+    >>> detector = TextureAnomalyDetector().fit(images[:20])
+    >>> good, scratched = images[20:]
+    >>> scratched[30:70, 48] -= 5 * scratched.std()
+    >>> detector.predict([good, scratched]).tolist()
+    [1, -1]
+    >>> detector.anomaly_map(scratched).defects[50, [10, 48]].tolist()
+    [False, True]
+    """
+
+    def __init__(
+        self,
+        false_alarm_rate: float = 0.05,
+        *,
+        color: Literal["auto", "joint", "channels", "luminance"] = "auto",
+        channel_axis: int | None = None,
+        keep_contrast: bool = False,
+        use_surroundings: bool = False,
+        spatial_dims: SpatialDims = 2,
+        spacing: Spacing | None = None,
+        resolution: float | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            color=color,  # type: ignore[arg-type]
+            channel_axis=channel_axis,
+            keep_contrast=keep_contrast,
+            use_surroundings=use_surroundings,
+            spatial_dims=spatial_dims,
+            spacing=spacing,
+            resolution=resolution,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.false_alarm_rate = false_alarm_rate
+
+    def fit(self, X: ImagesLike, y: object = None) -> Self:
+        """Learn what good surfaces look like, and set the threshold.
+
+        Parameters
+        ----------
+        X : sequence
+            Good images, of one or several kinds of surface: arrays, masked arrays, PIL images,
+            paths or `Scan` objects.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        with restored_on_failure(self):
+            entries = list(as_entries(self, X, reset=True))
+            self.settings_ = detector_settings(self.spatial_dims)
+            self._fit_units(entries)
+            self._warn_of_coarse_scans(entries)
+            colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
+            self.color_, self.n_channels_ = choose_mixing(self.color, colours)
+            self.exposure_ = common_exposure(colours, self.color_) if self.keep_contrast else None
+            scorer, peaks, areas, self.tail_ = learn(self._tiler(), entries, self._workers("fit"))
+            self.kinds_ = scorer.centres
+            self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
+            self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
+            self.typical_area_ = float(np.median(areas))
+            self.held_out_scores_ = self._allowances(areas) - peaks
+            self._fit_offset()
+            record_parameters(self)
+        return self
+
+    def fit_predict(self, X: ImagesLike, y: object = None) -> np.ndarray:
+        """Fit to the images, then return `predict` of them.
+
+        They are all taken to be good, so few get −1. To find the odd ones among them, see
+        `held_out_scores_`.
+        """
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X).predict(X)
+
+    def score_samples(self, X: ImagesLike) -> np.ndarray:
+        """Return how normal each image is: higher is more normal.
+
+        Parameters
+        ----------
+        X : sequence
+            Images, as for `fit`, of any sizes.
+
+        Returns
+        -------
+        array of shape (n_images,)
+            The negative of the highest score in each one's `anomaly_map`, with an allowance for
+            its size.
+        """
+        scorer, entries = self._scorer(), list(as_entries(self, X, reset=False))
+        self._warn_of_coarse_scans(entries)
+        peaks, areas = np.transpose(self._workers("score").over_images(scorer.peak, entries))
+        return self._allowances(areas) - peaks
+
+    def decision_function(self, X: ImagesLike) -> np.ndarray:
+        """Return `score_samples` less `offset_`, which is negative for images with a defect."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ImagesLike) -> np.ndarray:
+        """Return +1 for each good image, and −1 for each one with a defect."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def anomaly_map(self, image: ImageLike) -> AnomalyMap:
+        """Return a score at every pixel of one image: higher is more anomalous.
+
+        Parameters
+        ----------
+        image : array, masked array, PIL image, path or Scan
+            One image or volume.
+
+        Returns
+        -------
+        AnomalyMap
+            It converts to an array of the image's shape, and has the pixels past the threshold.
+        """
+        scorer = self._scorer()
+        self._warn_of_coarse_scans([image])
+        sample = without_corners(load_image(image, self.reading()))
+        scores, area = scorer.pixels(self._workers("anomaly_map"), sample)
+        if sample.inside is not None:
+            scores = np.ma.masked_array(np.where(sample.inside, scores, np.nan), ~sample.inside)
+        return AnomalyMap(scores, float(self._allowances(area) - self.offset_), sample.source)
+
+    def _check_parameters(self) -> None:
+        self._check_input_parameters()
+        check_option("color", self.color, ("auto", "joint", "channels", "luminance"))
+        rate = self.false_alarm_rate
+        if not (isinstance(rate, Real) and 0 < rate < 1):
+            raise ValueError(
+                f"false_alarm_rate must lie between 0 and 1, such as 0.05 for 5%; got {rate!r}."
+            )
+
+    def _allowances(self, areas: Any) -> Any:
+        """How much higher the highest score of good images of some areas is than the typical."""
+        cell = self.settings_["cell_size"] ** self.spatial_dims
+        return self.tail_ * np.log(np.maximum(areas, cell) / max(self.typical_area_, cell))
+
+    def _fit_offset(self) -> None:
+        """A new good image falls below the k-th lowest of n others with the chance k/(n + 1)."""
+        scores, rate = self.held_out_scores_, float(self.false_alarm_rate)
+        self.offset_ = float(np.quantile(scores, rate, method="weibull"))
+        needed = math.ceil(1 / rate - 1 - 1e-9)
+        if len(scores) < needed:
+            self.offset_ += self.tail_ * math.log(rate * (len(scores) + 1))
+            warn(
+                f"false_alarm_rate={rate:g} needs at least {needed:,} good images, and there are "
+                f"too few: {len(scores):,}. The threshold is extrapolated, so the true rate may "
+                "differ. Pass more images, or ask for a higher rate."
+            )
+
+    def _workers(self, title: str) -> Workers:
+        return Workers(self.n_jobs, title if self.verbose else None)
+
+    def _tiler(self) -> Tiler:
+        preparation = Preparation(
+            reading=self.reading(),
+            resolution=self.resolution_,
+            refuses_any_spacing=self.settings_["refuses_any_spacing"],
+            regions=settings_of(Regions, self.settings_),
+        )
+        return Tiler(
+            preparation,
+            self.settings_,
+            self.color_,
+            self.n_channels_,
+            None if self.exposure_ is None else Exposure(*self.exposure_),
+            self.use_surroundings,
+            ignores_padding=False,
+        )
+
+    def _scorer(self) -> Scorer:
+        check_is_fitted(self, "offset_")
+        check_unchanged(self)
+        gaussians = list(map(Gaussians, self.cue_means_, self.cue_whitenings_))
+        return Scorer(self._tiler(), self.kinds_, gaussians, self.cue_locations_, self.cue_scales_)
+
+
+def _colours(reading: Reading, workers: Workers, index: int, entry: Any) -> Colours:
+    return colours_of(load_sample(entry, index, reading))

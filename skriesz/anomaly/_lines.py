@@ -1,0 +1,37 @@
+"""Thin lines, such as cracks, which are too faint at each point and show only along a length."""
+
+import numpy as np
+from scipy import fft
+
+from skriesz._utils.cache import memoize
+from skriesz._utils.fourier import fast_length
+from skriesz._utils.lattices import Lattice
+
+
+def line_strengths(detail: Lattice, n_directions: int, length: float, around: float) -> Lattice:
+    """The strongest mean of one channel along a line through each point, in two dimensions.
+
+    Each direction is measured against its own usual strength `around` the point, so that the
+    threads of a weave, or a tool's marks, are no lines.
+    """
+    assert detail.weights is not None
+    (height, width), cell = detail.grid, tuple(detail.cell.tolist())
+    padded = tuple(
+        fast_length(n + round(3 * length / size)) for n, size in zip(detail.grid, cell, strict=True)
+    )
+    spectrum = fft.rfft2((detail.values * detail.weights)[..., 0], padded)
+    means = fft.irfft2(spectrum * _line_filters(padded, cell, n_directions, length), padded)
+    squares = detail.holding(np.square(means[:, :height, :width]).transpose(1, 2, 0))
+    usual = squares.pooled(around).over(detail.box, detail.steps)
+    return detail.holding(np.sqrt((squares.values / (usual + 1e-6)).max(axis=-1)))
+
+
+@memoize
+def _line_filters(
+    shape: tuple[int, int], cell: tuple[float, float], n_directions: int, length: float
+) -> np.ndarray:
+    """The half spectra of Gaussians that extend along one direction each."""
+    rows, columns = np.ix_(fft.fftfreq(shape[0], cell[0]), fft.rfftfreq(shape[1], cell[1]))
+    angles = np.pi * np.arange(n_directions)[:, None, None] / n_directions
+    along = rows * np.cos(angles) + columns * np.sin(angles)
+    return np.exp(-2 * (np.pi * length * along) ** 2).astype(np.float32)

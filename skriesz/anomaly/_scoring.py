@@ -1,0 +1,128 @@
+"""From an image to a score at each of its points, tile by tile."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from skriesz._input.samples import Sample, load_sample
+from skriesz._utils.cells import Box
+from skriesz._utils.lattices import Lattice
+from skriesz.anomaly._cues import Description, describe
+from skriesz.anomaly._model import Gaussians, kinds_at, log_distances
+from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
+
+# The corners around a turned square fill half of the image at most.
+_MOST_PADDING = 0.6
+
+
+def without_corners(sample: Sample) -> Sample:
+    """If all corners are of one value, as turning an image leaves them, mask what they fill."""
+    corners = np.ix_(*[[0, -1]] * len(sample.shape))
+    values = sample.pixels[corners].reshape(-1, sample.pixels.shape[-1])
+    if sample.inside is not None or min(sample.shape) < 8 or (values != values[0]).any():
+        return sample
+    labels = ndimage.label((sample.pixels == values[0]).all(axis=-1))[0]
+    is_padding = np.isin(labels, labels[corners])
+    # Interpolation has mixed the rim with the padding.
+    inside = ~ndimage.maximum_filter(is_padding, 3)
+    is_padded = is_padding.mean() <= _MOST_PADDING and inside.any()
+    return sample._replace(inside=inside) if is_padded else sample
+
+
+def tiles_of(tiler: Tiler, index: int, entry: Any) -> list[Tile]:
+    """Those of an entry of X, or of all its slices."""
+    sample = load_sample(entry, index, tiler.preparation.reading)
+    return [tile for part in sample.slices() for tile in tiler.tiles(without_corners(part))]
+
+
+def area_of(tiles: list[Tile]) -> float:
+    """In pixels of the resolution."""
+    return sum(tile.sample.part(tile.own).area * math.prod(tile.spacing) for tile in tiles)
+
+
+def own_points(tile: Tile, points: Lattice) -> tuple[Box, np.ndarray]:
+    """The box of the points in a tile's own part, and which of those hold some of the region."""
+    pairs = zip(tile.own, points.steps, strict=True)
+    box = tuple(slice(span.start // step, -(-span.stop // step)) for span, step in pairs)
+    if tile.sample.inside is None:
+        return box, np.ones(points.values[box].shape[:-1], bool)
+    return box, block_maxima(tile.sample.inside[tile.own], points.steps)
+
+
+def block_maxima(values: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
+    for axis, step in enumerate(steps):
+        values = np.maximum.reduceat(values, np.arange(0, values.shape[axis], step), axis)
+    return values
+
+
+class Distances(NamedTuple):
+    """One cue's logarithmic distances at its points, and the kind at each."""
+
+    lattice: Lattice
+    values: np.ndarray
+    kinds: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What a worker needs of a fitted `TextureAnomalyDetector`, which documents the fields."""
+
+    tiler: Tiler
+    centres: np.ndarray
+    gaussians: list[Gaussians]
+    locations: np.ndarray
+    scales: np.ndarray
+
+    def peak(self, workers: Workers, index: int, entry: Any) -> tuple[float, float]:
+        """An entry's highest score, and its area."""
+        tiles = tiles_of(self.tiler, index, entry)
+        return max(workers.over_tiles(self._peak, tiles)), area_of(tiles)
+
+    def pixels(self, workers: Workers, sample: Sample) -> tuple[np.ndarray, float]:
+        """Each pixel has the score of the point whose cell it lies in. Also returns the area."""
+        out, tiles = np.full(sample.shape, -np.inf, np.float32), self.tiler.tiles(sample)
+        for tile, scores in zip(tiles, workers.over_tiles(self.at_points, tiles), strict=True):
+            part = out[tile.core]
+            for axis, step in enumerate(self.tiler.steps(tile.spacing)):
+                scores = scores.take(np.arange(part.shape[axis]) // step, axis)
+            part[...] = scores
+        return out, area_of(tiles)
+
+    def at_points(self, tile: Tile) -> np.ndarray:
+        """The highest of the cues' scores at a tile's own points; −∞ outside the region."""
+        description = describe(self.tiler, tile)
+        by_steps: dict[tuple[int, ...], Lattice] = {}
+        for cue, (lattice, values, kinds) in enumerate(self.distances(tile, description)):
+            scores = (values - self.locations[cue].take(kinds)) / self.scales[cue].take(kinds)
+            if lattice.steps in by_steps:
+                scores = np.maximum(scores, by_steps[lattice.steps].values[..., 0])
+            by_steps[lattice.steps] = lattice.holding(scores)
+        # From the coarsest points to the finest, which leaves one interpolation at full size.
+        levels = [by_steps[steps] for steps in sorted(by_steps, reverse=True)]
+        for coarser, finer in itertools.pairwise(levels):
+            np.maximum(finer.values, coarser.over(finer.box, finer.steps), out=finer.values)
+        box, is_inside = own_points(tile, description.points)
+        return np.where(is_inside, levels[-1].values[box][..., 0], -np.inf)
+
+    def distances(self, tile: Tile, description: Description) -> Iterator[Distances]:
+        """Cue by cue."""
+        kinds: dict[tuple[int, ...], np.ndarray] = {}
+        around = self.tiler.features.poolings[-1]
+        for cue, gaussians in zip(description.cues, self.gaussians, strict=True):
+            steps = cue.lattice.steps
+            if steps not in kinds:
+                kinds[steps] = self._kinds(tile, cue.lattice, description.surface)
+            values = log_distances(cue, kinds[steps], gaussians, around)
+            yield Distances(cue.lattice, values, kinds[steps])
+
+    def _kinds(self, tile: Tile, lattice: Lattice, surface: Lattice) -> np.ndarray:
+        """Which of each cue's Gaussians holds at each point."""
+        return kinds_at(lattice, surface, self.centres)
+
+    def _peak(self, tile: Tile) -> float:
+        return float(self.at_points(tile).max())

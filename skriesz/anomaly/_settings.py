@@ -1,0 +1,69 @@
+"""All of a detector's settings. Lengths are in pixels of the resolution."""
+
+from typing import NamedTuple
+
+from skriesz._input.preparation import Input
+from skriesz._input.regions import Regions
+from skriesz._utils.settings import Settings, default_settings
+from skriesz.riesz._dense import dense_settings
+
+
+class Looking(NamedTuple):
+    """The settings of the cues."""
+
+    # The width of the planes that are fitted to the light, and the least contrast that is believed.
+    light_pooling: float = 48.0
+    least_contrast: float = 0.01
+    spot_poolings: tuple[float, ...] = (2.0, 4.0)
+    fine_smoothing: float = 3.0
+    # Lines are sought in images only.
+    n_directions: int = 12
+    line_length: float = 10.0
+    # Points this near an edge count less in pooling, and scores fade over about `edge_fading`.
+    edge_width: float = 4.0
+    edge_fading: float = 6.0
+
+
+class Learning(NamedTuple):
+    """The settings of the model of good surfaces, and of its threshold."""
+
+    most_points: int = 30_000
+    most_kinds: int = 12
+    # Kinds are added until nine places in ten lie so near to one.
+    kind_radius: float = 0.15
+    # How many independent places the covariance of all kinds counts for, in that of each.
+    prior_places: float = 20.0
+    # How far a good surface may differ from its kind: in each channel, and by blur.
+    kind_tolerance: float = 0.03
+    blur_tolerance: float = 0.2
+    n_folds: int = 4
+    # Scores are scaled by their maxima in cells of this size, of which so many are kept.
+    cell_size: float = 32.0
+    most_cells: int = 50_000
+    # How many cells the scale of all kinds counts for, in that of each.
+    prior_cells: float = 64.0
+
+
+# The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.
+_DENSE = {
+    "order": 2,
+    "n_scales": 3,
+    "poolings": (2.0, 8.0, 16.0, 32.0),
+    "tile_margin": 256.0,
+}
+# A Gaussian in a volume holds as many samples as a much wider one in an image.
+_FOR_VOLUMES = {
+    "poolings": (1.5, 4.0, 7.0, 14.0),
+    "tile_margin": 80.0,
+    "light_pooling": 20.0,
+    "spot_poolings": (1.5, 3.0),
+    "fine_smoothing": 2.0,
+    "n_directions": 0,
+    "edge_fading": 3.0,
+    "cell_size": 16.0,
+}
+
+
+def detector_settings(spatial_dims: int) -> Settings:
+    settings = default_settings([Input, Regions, Looking, Learning]) | dense_settings(spatial_dims)
+    return settings | _DENSE | (_FOR_VOLUMES if spatial_dims == 3 else {})

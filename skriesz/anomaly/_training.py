@@ -1,0 +1,233 @@
+"""Learning good surfaces, and how high they score when they are held out.
+
+The images are read three times, and only a bounded share of each is kept: points, to fit the
+Gaussians; the distances' maxima in cells, to put the cues on one scale; and the highest score.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skriesz._utils.lattices import Lattice, centres, table_at
+from skriesz._utils.settings import settings_of
+from skriesz.anomaly._cues import describe
+from skriesz.anomaly._model import Gaussians, find_kinds, fit_changes, fit_surfaces, nearest_kinds
+from skriesz.anomaly._scoring import Scorer, area_of, block_maxima, own_points, tiles_of
+from skriesz.anomaly._settings import Learning
+from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
+
+# A kind is held out by whole images if no fold has more of it; or else by parts of images.
+_MOST_IN_A_FOLD = 0.8
+# Scores are 0 and 1 at these quantiles of the maxima in good cells.
+_QUANTILES = 0.5, 0.9
+# A cue's scale cannot be less, however alike the good images are.
+_LEAST_SCALE = 0.05
+
+
+class Learned(NamedTuple):
+    """A scorer, and how the good images score without their own share of it."""
+
+    scorer: Scorer
+    peaks: np.ndarray
+    areas: np.ndarray
+    tail: float
+    """The rise in score that makes a good place e times rarer."""
+
+
+class _Points(NamedTuple):
+    """Some points of a tile."""
+
+    tables: list[np.ndarray]
+    parts: np.ndarray
+    area: float
+    """That of the tile, in pixels of the resolution."""
+    sigmas: list[float]
+    blur: np.ndarray
+
+
+@dataclass(frozen=True)
+class _HeldOut(Scorer):
+    """It has Gaussians for each fold and kind, and scores a place by those that have not seen it."""
+
+    is_widespread: np.ndarray
+    index: int = 0
+
+    def _kinds(self, tile: Tile, lattice: Lattice, surface: Lattice) -> np.ndarray:
+        kinds, learning = super()._kinds(tile, lattice, surface), _learning(self.tiler)
+        parts = _parts(tile, centres(lattice.box, lattice.steps), learning)
+        folds = _folds(self.is_widespread[kinds], self.index, parts, learning)
+        return folds * len(self.centres) + kinds
+
+
+def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
+    learning = _learning(tiler)
+    draw = partial(_draw_points, tiler, math.ceil(learning.most_points / len(entries)))
+    scorer, held_out = _fit_gaussians(tiler, workers.over_images(draw, entries))
+
+    n_cells = math.ceil(learning.most_cells / len(entries))
+    cells = np.concatenate(workers.over_images(partial(_draw_cells, held_out, n_cells), entries))
+    locations, scales = _fit_scales(cells, len(scorer.centres), learning)
+    scorer = replace(scorer, locations=locations, scales=scales)
+    each_fold = [np.tile(array, learning.n_folds) for array in (locations, scales)]
+    held_out = replace(held_out, locations=each_fold[0], scales=each_fold[1])
+
+    found = workers.over_images(partial(_measure, held_out, n_cells), entries)
+    peaks, areas, maxima = zip(*found, strict=True)
+    return Learned(scorer, np.array(peaks), np.array(areas), _tail(np.concatenate(maxima)))
+
+
+def _learning(tiler: Tiler) -> Learning:
+    return settings_of(Learning, tiler.settings)
+
+
+def _parts(tile: Tile, places: np.ndarray, learning: Learning) -> np.ndarray:
+    """Numbers the squares of a chessboard over the image, by their diagonal."""
+    squares = (places + tile.origin) * tile.spacing // (3 * learning.cell_size)
+    return squares.sum(axis=-1).astype(int)
+
+
+def _folds(is_widespread: np.ndarray, images: Any, parts: np.ndarray, learning: Learning) -> Any:
+    return (images + np.where(is_widespread, 0, parts)) % learning.n_folds
+
+
+def _some(count: int, most: int, seed: int) -> np.ndarray:
+    """Indices at random, since a regular choice could keep in step with a weave."""
+    return np.sort(np.random.RandomState(seed).permutation(count)[:most])
+
+
+def _draw_points(
+    tiler: Tiler, most: int, workers: Workers, index: int, entry: Any
+) -> list[_Points]:
+    tiles = tiles_of(tiler, index, entry)
+    return list(workers.over_tiles(partial(_points, tiler, most / area_of(tiles), index), tiles))
+
+
+def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
+    description, area = describe(tiler, tile), area_of([tile])
+    points = description.points
+    box, is_inside = own_points(tile, points)
+    places = centres(points.box, points.steps)[box][is_inside]
+    places = places[_some(len(places), math.ceil(density * area), seed)]
+    lattices = [cue.lattice for cue in description.cues]
+    # Between a cue's own points its values would be averaged, and so vary too little.
+    nearest = [places // a.steps * a.steps + (np.array(a.steps) - 1) / 2 for a in lattices]
+    return _Points(
+        [np.array(table_at([a], at)) for a, at in zip(lattices, nearest, strict=True)],
+        _parts(tile, places, _learning(tiler)),
+        area,
+        [lattice.sigma for lattice in lattices],
+        description.blur,
+    )
+
+
+def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _HeldOut]:
+    """Of all points, and of all but each fold's. The scorers have no scales yet."""
+    learning, n_axes = _learning(tiler), tiler.preparation.reading.spatial_dims
+    tiles = [tile for image in images for tile in image]
+    *changes, surfaces = map(np.concatenate, zip(*(tile.tables for tile in tiles), strict=True))
+    indices = np.repeat(range(len(images)), [sum(len(t.parts) for t in image) for image in images])
+    area = sum(tile.area for tile in tiles)
+    # A kind needs more than the place that its description is taken from.
+    most = min(learning.most_kinds, int(area / (2 * tiles[0].sigmas[-1]) ** n_axes))
+    kind_centres = find_kinds(surfaces, most, learning.kind_radius)
+    kinds, n_kinds = nearest_kinds(surfaces, kind_centres), len(kind_centres)
+
+    def fitted(is_used: np.ndarray) -> list[Gaussians]:
+        is_used = is_used if is_used.any() else ~is_used
+        members = [np.flatnonzero(is_used & (kinds == kind)) for kind in range(n_kinds)]
+        rows_a_place = [len(kinds) / area * (2 * sigma) ** n_axes for sigma in tiles[0].sigmas]
+        return [
+            *(
+                fit_changes(rows, members, learning.prior_places * max(count, 1))
+                for rows, count in zip(changes, rows_a_place, strict=False)
+            ),
+            fit_surfaces(surfaces, members, kind_centres, tiles[0].blur, learning),
+        ]
+
+    counts = np.zeros((n_kinds, learning.n_folds))
+    np.add.at(counts, (kinds, indices % learning.n_folds), 1)
+    is_widespread = counts.max(axis=1) <= _MOST_IN_A_FOLD * counts.sum(axis=1)
+    parts = np.concatenate([tile.parts for tile in tiles])
+    folds = _folds(is_widespread[kinds], indices, parts, learning)
+    by_cue = zip(*(fitted(folds != fold) for fold in range(learning.n_folds)), strict=True)
+    stacked = [Gaussians(*map(np.concatenate, zip(*each, strict=True))) for each in by_cue]
+    unknown = np.empty(0)
+    return (
+        Scorer(tiler, kind_centres, fitted(np.ones(len(kinds), bool)), unknown, unknown),
+        _HeldOut(tiler, kind_centres, stacked, unknown, unknown, is_widespread),
+    )
+
+
+def _cell_steps(points: Lattice | Tile, steps: tuple[int, ...], tiler: Tiler) -> tuple[int, ...]:
+    """The points in a cell, along each axis."""
+    counts = np.rint(_learning(tiler).cell_size / np.multiply(steps, points.spacing))
+    return tuple(np.maximum(counts, 1).astype(int).tolist())
+
+
+def _draw_cells(
+    held_out: _HeldOut, most: int, workers: Workers, index: int, entry: Any
+) -> np.ndarray:
+    tiles = tiles_of(held_out.tiler, index, entry)
+    work = partial(_cells, replace(held_out, index=index))
+    cells = np.concatenate(list(workers.over_tiles(work, tiles)))
+    return cells[_some(len(cells), most, index)]
+
+
+def _cells(held_out: _HeldOut, tile: Tile) -> np.ndarray:
+    """For each cell, the kind in its middle, and then each cue's highest distance."""
+    description = describe(held_out.tiler, tile)
+    points, found = description.points, list(held_out.distances(tile, description))
+    box, is_inside = own_points(tile, points)
+    steps = _cell_steps(points, points.steps, held_out.tiler)
+    middles = [
+        np.minimum(np.arange(0, n, step) + step // 2, n - 1)
+        for n, step in zip(is_inside.shape, steps, strict=True)
+    ]
+    columns = [found[0].kinds[box][np.ix_(*middles)] % len(held_out.centres)]
+    for lattice, values, _ in found:
+        at_points = lattice.holding(values).over(points.box, points.steps)[box][..., 0]
+        columns.append(block_maxima(np.where(is_inside, at_points, -np.inf), steps))
+    return np.stack(columns, axis=-1, dtype=np.float32)[block_maxima(is_inside, steps)]
+
+
+def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np.ndarray, ...]:
+    """For each cue and kind, the distance that scores 0, and the rise that scores 1 more."""
+    kinds, maxima = cells[:, 0], cells[:, 1:]
+    common, each = np.quantile(maxima, _QUANTILES, axis=0), []
+    for kind in range(n_kinds):
+        own = maxima[kinds == kind]
+        share = len(own) / (len(own) + learning.prior_cells)
+        quantiles = np.quantile(own, _QUANTILES, axis=0) if len(own) else common
+        each.append(share * quantiles + (1 - share) * common)
+    low, high = np.moveaxis(each, 0, -1).astype(np.float32)
+    scales = np.maximum(high - low, _LEAST_SCALE)
+    # The surface changes too slowly for cells to show its range, so its tolerances set the scale.
+    low[-1], scales[-1] = np.maximum(low[-1], 0), 0.3
+    return low, scales
+
+
+def _measure(
+    held_out: _HeldOut, most: int, workers: Workers, index: int, entry: Any
+) -> tuple[float, float, np.ndarray]:
+    """An image's highest score, its area, and the highest scores of some of its cells."""
+    tiler = held_out.tiler
+    tiles = tiles_of(tiler, index, entry)
+    found = workers.over_tiles(replace(held_out, index=index).at_points, tiles)
+    maxima = np.concatenate(
+        [
+            block_maxima(scores, _cell_steps(tile, tiler.steps(tile.spacing), tiler)).ravel()
+            for tile, scores in zip(tiles, found, strict=True)
+        ]
+    )
+    maxima = maxima[np.isfinite(maxima)]
+    return float(maxima.max()), area_of(tiles), maxima[_some(len(maxima), most, index)]
+
+
+def _tail(maxima: np.ndarray) -> float:
+    """The mean by which the highest cells pass a high score, as for an exponential tail."""
+    highest = np.sort(maxima)[-max(len(maxima) // 20, 16) :]
+    # Too few cells cannot show it, so a typical value counts for some.
+    return float((np.sum(highest - highest[0]) + 4 * 0.5) / (len(highest) - 1 + 4))
