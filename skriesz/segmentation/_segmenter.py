@@ -313,12 +313,9 @@ class TextureSegmenter(WithUnits):
         return trainer.from_labels(drawn, self.classes_, counts)
 
     def _fit_classifier(self, lesson: Lesson) -> None:
-        table, codes, self.guess_, self.class_offsets_ = lesson
-        self.feature_means_ = table.mean(axis=0, dtype=float).astype(np.float32)
-        table -= self.feature_means_
-        # A feature that hardly varies holds only rounding noise.
-        self.feature_scales_ = table.std(axis=0) + np.float32(1e-3)
-        table /= self.feature_scales_
+        table, codes, self.guess_ = lesson.table, lesson.codes, lesson.guess
+        self.feature_means_, self.feature_scales_ = lesson.feature_means, lesson.feature_scales
+        self.class_offsets_ = lesson.class_offsets
         if self.classifier is None:
             self.classifier_ = fit_network(table, codes)
             return

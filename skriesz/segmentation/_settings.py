@@ -11,6 +11,7 @@ from skriesz.segmentation._training import Training
 # A volume has many more points within a distance, and so less noise to smooth away.
 _FOR_VOLUMES = {
     "context_poolings": (2.5, 5.0, 12.0),
+    "small_area": 2.0**17,
     "smoothings": (8.0, 5.0, 3.0),
     "border_wavelength": 4.0,
     "border_temperature": 0.25,

@@ -40,6 +40,11 @@ class Survey:
     def n_points(self) -> int:
         return self.tables.shape[1] - len(self.known)
 
+    @property
+    def area(self) -> float:
+        """That of the points' cells, in pixels of the resolution."""
+        return self.n_points * float(np.mean([box.cell.prod() for box in self.boxes]))
+
     def smoothed(self, values: np.ndarray, sigma: float) -> np.ndarray:
         """Local means of values whose first rows are those of the points."""
         parts, first = [], 0

@@ -1,5 +1,6 @@
 """From images and their labels, if any, to the table that a classifier learns from."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,10 @@ from skriesz.segmentation._points import PointReader, Points, joined
 from skriesz.segmentation._survey import Survey, survey_of
 
 
+# A feature's variance below this is rounding noise.
+_ROUNDING = 1e-6
+
+
 class Training(NamedTuple):
     """The settings of the training points."""
 
@@ -25,8 +30,14 @@ class Training(NamedTuple):
     # The most that regions are grown on, and from.
     most_surveyed: int = 2**16
     most_strokes: int = 2_500
-    # The wider poolings of a few regions would tell where they lie, rather than what they hold.
-    grown_poolings: int = 2
+    # The wider poolings of a few regions would tell where they lie, rather than what they hold. So
+    # they are used only with the user's own labels, if those hold enough independent samples.
+    least_poolings: int = 2
+    least_samples: float = 100.0
+    # Up to this area every pooling is taken to vary as much as the finest, and then less and less.
+    # The first guess takes a share of that.
+    small_area: float = 2.0**14
+    guess_floor: float = 0.2
     # Labels that cover less of their images are strokes, which are grown into regions.
     least_cover: float = 0.2
     # A class is drawn in proportion to its size to the first power, so that a rare one is learned.
@@ -38,12 +49,14 @@ class Training(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """What a classifier learns from; and `guess_` and `class_offsets_`, which go with it."""
+    """What a classifier learns from, and the segmenter's fitted attributes that go with it."""
 
     table: np.ndarray
     codes: np.ndarray
     guess: np.ndarray
-    offsets: np.ndarray
+    feature_means: np.ndarray
+    feature_scales: np.ndarray
+    class_offsets: np.ndarray
 
 
 class Trainer:
@@ -65,15 +78,19 @@ class Trainer:
         # Neighbouring pixels have nearly the same features.
         wanted = min(max(counts.sum() / 4, self.training.most_strokes), self.training.most_labelled)
         labelled = self._draw(labelled, weights, wanted)
-        area = sum(self.outlines[image].area for image in np.unique(images))
-        if counts.sum() >= self.training.least_cover * area:
-            return self._lesson(labelled, counts, len(self.tiler.features.poolings))
+        n_pixels = sum(self.outlines[image].area for image in np.unique(images))
+        if counts.sum() >= self.training.least_cover * n_pixels:
+            area = sum(
+                part.weights.sum() * math.prod(outline.spacing)
+                for part, outline in zip(drawn, self.outlines, strict=True)
+            )
+            return self._lesson(labelled, counts, self._supported_poolings(area), area)
         strokes = self._draw(labelled, np.ones(len(labelled.codes)), self.training.most_strokes)
         survey, points = survey_of(self.reader, self.outlines, self.training.most_surveyed, strokes)
         codes = grow_strokes(survey, len(classes), self.growing)
         sizes = np.bincount(np.r_[codes, strokes.codes])
         points = joined([labelled, self._draw_grown(survey, points._replace(codes=codes))])
-        return self._lesson(points, sizes, self.training.grown_poolings)
+        return self._lesson(points, sizes, self.training.least_poolings, survey.area)
 
     def from_nothing(self, n_classes: int) -> Lesson:
         """From the textures that the images are found to hold."""
@@ -85,19 +102,37 @@ class Trainer:
                 "Lower n_classes, or pass more of the images."
             )
         points = self._draw_grown(survey, points._replace(codes=codes))
-        return self._lesson(points, np.bincount(codes), self.training.grown_poolings)
+        return self._lesson(points, np.bincount(codes), self.training.least_poolings, survey.area)
 
-    def _lesson(self, points: Points, sizes: np.ndarray, n_poolings: int) -> Lesson:
-        features, shares = self.tiler.features, np.log(np.bincount(points.codes))
-        table = self.reader.table(points)[:, : n_poolings * len(features.wavelengths())]
+    def _lesson(self, points: Points, sizes: np.ndarray, n_poolings: int, area: float) -> Lesson:
+        """`area` is that of the regions that the points stand for, in pixels of the resolution."""
+        n_channels = len(self.tiler.features.wavelengths())
+        table = self.reader.table(points)[:, : n_poolings * n_channels]
         means, within = class_moments(table, points.codes, len(sizes))
-        guess = discriminant(means, shrunk(within, self.growing.shrinkage))
+        # Over a small area the wider poolings hardly vary, and chance would make them look decisive.
+        doubt = min(self.training.small_area / area, 1)
+        floor = doubt * np.tile(within.diagonal()[:n_channels], n_poolings)
+        within = shrunk(within, self.growing.shrinkage) + np.diag(self.training.guess_floor * floor)
+        guess, shares = discriminant(means, within), np.log(np.bincount(points.codes))
         guess[-1] += shares
-        del table
+
         poolings = self.tiler.settings["context_poolings"]
         table = self.reader.table(points, partial(with_context, guess, poolings))
+        means = table.mean(axis=0, dtype=float).astype(np.float32)
+        table -= means
+        variances = table.var(axis=0) + _ROUNDING
+        finest_context = np.split(variances[len(floor) :], len(poolings))[0]
+        variances += np.r_[floor, doubt * np.tile(finest_context, len(poolings))]
+        table /= np.sqrt(variances)
         offsets = self.training.prior_power * np.log(sizes) - shares
-        return Lesson(table, points.codes, guess, (offsets - offsets.mean()).astype(np.float32))
+        offsets = (offsets - offsets.mean()).astype(np.float32)
+        return Lesson(table, points.codes, guess, means, np.sqrt(variances), offsets)
+
+    def _supported_poolings(self, area: float) -> int:
+        widths = 2 * np.sqrt(np.pi) * np.array(self.tiler.features.poolings)
+        n_samples = area / widths ** len(self.outlines[0].shape)
+        n_supported = int(np.sum(n_samples >= self.training.least_samples))
+        return max(n_supported, self.training.least_poolings)
 
     def _draw(self, points: Points, weights: np.ndarray, wanted: float) -> Points:
         """At most about `wanted`, by their weights within each class, and some of every class."""
