@@ -14,8 +14,11 @@ Mixing = Literal["luminance", "joint", "channels"]
 
 # Enough pixels to measure a mean and a deviation.
 _ENOUGH_PIXELS = 2**18
-# From red, green and blue to red − green and yellow − blue, as strong as standardised luminance.
-_OPPONENTS = 4 * np.array([[1, -1, 0], [0.5, 0.5, -1]])
+_TAIL = 0.001
+# With which a colour image is about as strong as a standardised one.
+_UNITS_OF_BRIGHTNESS = 4
+# From red, green and blue to red − green and yellow − blue.
+_OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1]])
 
 
 class Exposure(NamedTuple):
@@ -41,12 +44,13 @@ def typical_pixels(sample: Sample) -> np.ndarray:
 def measure_exposure(pixels: np.ndarray, mixing: Mixing) -> Exposure:
     """The exposure of `typical_pixels`.
 
-    The lowest and the highest value do not count, since they are often a frame, an empty
-    background or the corners of a turned image.
+    The lowest and the highest values do not count, since they are often hot pixels, a frame, an
+    empty background or the corners of a turned image.
     """
     moments = []
     for values in pixels.T if mixing == "channels" else [luminance(pixels)]:
-        between = values[(values > values.min()) & (values < values.max())]
+        low, high = np.quantile(values, [_TAIL, 1 - _TAIL])
+        between = values[(values > low) & (values < high)]
         values = between if len(between) and np.ptp(between) else values
         moments.append((values.mean(), values.std() if np.ptp(values) else abs(values[0]) or 1))
     return Exposure(*np.transpose(moments))
@@ -61,10 +65,16 @@ def as_planes(pixels: np.ndarray, mixing: Mixing, exposure: Exposure) -> np.ndar
             plane[...] = (pixels[..., channel] - means[channel]) / deviations[channel]
         planes[0] = planes[1:].mean(axis=0)
         return planes
-    planes[0] = (luminance(pixels) - means[0]) / deviations[0]
+    # Colour has a true black, so its unit can be the brightness, which depends less on the content.
+    unit = (
+        np.hypot(means[0], deviations[0]) / _UNITS_OF_BRIGHTNESS
+        if mixing == "joint"
+        else deviations[0]
+    )
+    planes[0] = (luminance(pixels) - means[0]) / unit
     if mixing == "joint":
         # Colours are not centred, so that they mean the same in every image.
-        planes[1:] = np.tensordot(_OPPONENTS / np.hypot(means, deviations), pixels, (1, -1))
+        planes[1:] = np.tensordot(_OPPONENTS / unit, pixels, (1, -1))
     return planes
 
 

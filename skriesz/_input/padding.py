@@ -35,8 +35,11 @@ def padding_value(sample: Sample) -> np.ndarray | None:
 
 def is_padding(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
     """The areas of that value, and their rim, which interpolation has mixed with them."""
-    cores = ndimage.minimum_filter((pixels == value).all(axis=-1), _WIDTH)
-    return ndimage.maximum_filter(cores, _WIDTH + 2)
+    has_value = (pixels == value).all(axis=-1)
+    areas, count = ndimage.label(has_value)
+    is_wide = np.zeros(count + 1, bool)
+    is_wide[areas[ndimage.minimum_filter(has_value, _WIDTH)]] = True
+    return ndimage.maximum_filter(is_wide[areas], 3)
 
 
 def _is_blank(sample: Sample, starts: np.ndarray) -> np.ndarray:

@@ -35,6 +35,8 @@ class Dense(NamedTuple):
     coherent_degree: int = 2
     point_distance: float = 2.0
     poolings: tuple[float, ...] = (2.0, 6.0, 16.0, 40.0)
+    # Standardised pixels are clipped to this, so that a hot one does not ring far.
+    most_deviations: float = 20.0
     # How far a tile reaches past its own part, and how many values a pooling of it may have.
     tile_margin: float = 192.0
     tile_values: int = 40_000_000

@@ -143,6 +143,7 @@ class Tiler:
             planes[:, ~seen] = 0
         if not np.isfinite(planes).all():
             raise not_finite(slab.name)
+        planes.clip(-self.settings["most_deviations"], self.settings["most_deviations"], planes)
         if max(bins) == 1:
             return planes, seen
         if seen is None:

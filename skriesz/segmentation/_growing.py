@@ -41,9 +41,9 @@ class Growing(NamedTuple):
     # Added to a covariance's diagonal, as a share of it: in the rounds, and for the first guess.
     shrinkage: float = 0.01
     first_shrinkage: float = 0.5
-    # For the first guess: the share of the variance in brightness that is put down to the light,
-    # and how much more a texture is taken to vary than `_variation` shows.
-    drift: float = 0.5
+    # For the first guess: how much brightness drifts, against a texture's own lights and darks; and
+    # how much more a texture is taken to vary than `_variation` shows.
+    drift: float = 3.0
     unseen_variation: float = 3.0
     # The share of a point's surroundings that must be of its class, for it to be learned from.
     interior: float = 0.7
@@ -51,8 +51,12 @@ class Growing(NamedTuple):
     border_wavelength: float = 8.0
     border_temperature: float = 2.0
     border_smoothing: float = 0.35
-    # Clustering leaves out the points where features change fastest, and starts with spare classes.
+    # The share of the points, where features change slowest, that is taken to lie within textures.
     calm_share: float = 0.6
+    # Clustering uses bands up to this wavelength, puts a share of their variance down to ringing,
+    # and starts with spare classes.
+    cluster_wavelength: float = 16.0
+    ringing: float = 0.3
     spare_classes: int = 3
 
 
@@ -76,7 +80,7 @@ def grow_strokes(survey: Survey, n_classes: int, growing: Growing) -> np.ndarray
 
 def find_textures(survey: Survey, n_classes: int, growing: Growing) -> np.ndarray:
     """Each point's class, with no labels. The classes are numbered from the largest."""
-    sigma = growing.smoothings[0]
+    survey, sigma = survey.up_to(growing.cluster_wavelength), growing.smoothings[0]
     codes = _clusters(survey, n_classes, growing)
     while codes.max() >= n_classes:
         settled = _renumbered(_settled(survey, codes, codes.max() + 1, sigma, 2, growing))
@@ -90,11 +94,14 @@ def find_textures(survey: Survey, n_classes: int, growing: Growing) -> np.ndarra
 
 def _variation(survey: Survey, growing: Growing) -> np.ndarray:
     """What stands for the covariance within a texture, while the textures are unknown."""
-    rows = some_rows(survey.tables.shape[1])
-    variation = covariance(survey.tables[MIDDLE, rows] - survey.tables[COARSE, rows])
-    # The light drifts too slowly to show in that difference.
-    brightness = (survey.wavelengths == 0) * survey.tables[COARSE, rows].var(axis=0)
-    return variation + np.diag(growing.drift * brightness)
+    fine, middle, coarse = survey.tables[: COARSE + 1, some_rows(survey.tables.shape[1])]
+    # The light drifts too slowly to show in a difference of poolings, so brightness must stand out
+    # from the texture's own lights and darks.
+    mottle = (survey.wavelengths == 0) * np.median((fine - middle) ** 2, axis=0)
+    changes = middle - coarse
+    sizes = np.sum(changes**2 / (changes.var(axis=0) + 1e-9), axis=1)
+    calm = changes[sizes <= np.quantile(sizes, growing.calm_share)]
+    return covariance(calm) + np.diag(growing.drift * mottle)
 
 
 def _renumbered(codes: np.ndarray) -> np.ndarray:
@@ -141,7 +148,7 @@ def _with_fine_borders(
     survey: Survey, codes: np.ndarray, n_classes: int, sigma: float, growing: Growing
 ) -> np.ndarray:
     """Let the finest features choose among the classes that are near each point."""
-    table = survey.tables[FINE].compress(survey.wavelengths <= growing.border_wavelength, axis=1)
+    table = survey.up_to(growing.border_wavelength, n_poolings=1).tables[FINE]
     nearby = np.log(survey.shares(codes, n_classes, sigma) + 1e-4)
     for _ in range(2):
         scores = _learned_scores(table, np.r_[codes, survey.known], n_classes, growing)
@@ -152,13 +159,11 @@ def _with_fine_borders(
 
 def _clusters(survey: Survey, n_classes: int, growing: Growing) -> np.ndarray:
     """By k-means, along the directions in which textures differ most for their own variation."""
-    table = survey.tables[COARSE]
-    total = covariance(table[some_rows(len(table))])
-    ratios, directions = linalg.eigh(
-        total, shrunk(_variation(survey, growing), growing.first_shrinkage)
-    )
-    # The root keeps one great difference from hiding the others.
-    directions = (directions / np.maximum(ratios, 1e-6) ** 0.25)[:, -n_classes - 2 :]
+    table, rows = survey.tables[COARSE], some_rows(survey.n_points)
+    # Bands ring faintly far from an edge, and in a plain area that would look like a texture.
+    ringing = growing.ringing * (survey.wavelengths > 0) * survey.tables[FINE, rows].var(axis=0)
+    variation = shrunk(_variation(survey, growing), growing.first_shrinkage) + np.diag(ringing)
+    directions = linalg.eigh(covariance(table[rows]), variation)[1][:, -n_classes - 2 :]
     projected = table @ directions.astype(np.float32)
     projected -= projected.mean(axis=0)
     sigma = growing.smoothings[0] / 2

@@ -45,6 +45,12 @@ class Survey:
         """That of the points' cells, in pixels of the resolution."""
         return self.n_points * float(np.mean([box.cell.prod() for box in self.boxes]))
 
+    def up_to(self, wavelength: float, n_poolings: int | None = None) -> "Survey":
+        """With only the finer bands, and the planes' own values."""
+        is_kept = self.wavelengths <= wavelength
+        tables = self.tables[:n_poolings][..., is_kept]
+        return replace(self, tables=tables, wavelengths=self.wavelengths[is_kept])
+
     def smoothed(self, values: np.ndarray, sigma: float) -> np.ndarray:
         """Local means of values whose first rows are those of the points."""
         parts, first = [], 0

@@ -16,7 +16,6 @@ from skriesz.segmentation._outlines import Outline
 from skriesz.segmentation._points import PointReader, Points, joined
 from skriesz.segmentation._survey import Survey, survey_of
 
-
 # A feature's variance below this is rounding noise.
 _ROUNDING = 1e-6
 
@@ -109,7 +108,7 @@ class Trainer:
         n_channels = len(self.tiler.features.wavelengths())
         table = self.reader.table(points)[:, : n_poolings * n_channels]
         means, within = class_moments(table, points.codes, len(sizes))
-        # Over a small area the wider poolings hardly vary, and chance would make them look decisive.
+        # Over a small area the wider poolings hardly vary, and chance could look decisive.
         doubt = min(self.training.small_area / area, 1)
         floor = doubt * np.tile(within.diagonal()[:n_channels], n_poolings)
         within = shrunk(within, self.growing.shrinkage) + np.diag(self.training.guess_floor * floor)
