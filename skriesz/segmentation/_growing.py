@@ -47,6 +47,8 @@ class Growing(NamedTuple):
     unseen_variation: float = 3.0
     # The share of a point's surroundings that must be of its class, for it to be learned from.
     interior: float = 0.7
+    # Nor do strokes learn from points whose brightness varies this many times more than is usual.
+    step_ratio: float = 6.0
     # Borders are moved by bands up to this wavelength, since longer ones reach across them.
     border_wavelength: float = 8.0
     border_temperature: float = 2.0
@@ -111,11 +113,20 @@ def _renumbered(codes: np.ndarray) -> np.ndarray:
 def _interiors(
     survey: Survey, codes: np.ndarray, n_classes: int, sigma: float, growing: Growing
 ) -> np.ndarray:
-    """The codes of all rows, with -1 for points near a border unless their class has no others."""
+    """The codes of all rows, with -1 for points near a border. Every class keeps some row."""
     is_inner = (
         survey.shares(codes, n_classes, sigma)[np.arange(len(codes)), codes] > growing.interior
     )
-    if not len(survey.known):
+    if len(survey.known):
+        # Or else a class would learn a step in brightness as its texture, and spread over it.
+        fine, middle = survey.up_to(0, n_poolings=2).tables
+        steps = survey.smoothed(np.sum((fine - middle) ** 2, axis=1, keepdims=True), sigma / 2)[
+            :, 0
+        ]
+        for code in np.flatnonzero(np.bincount(codes[is_inner])):
+            rows = np.flatnonzero(is_inner & (codes == code))
+            is_inner[rows] = steps[rows] <= growing.step_ratio * np.median(steps[rows])
+    else:
         is_inner |= np.bincount(codes, is_inner)[codes] == 0
     return np.r_[np.where(is_inner, codes, -1), survey.known]
 

@@ -66,6 +66,22 @@ def test_textures_are_found_without_labels_and_numbered_by_size():
     assert segmenter.score([image], [7 - truth]) > 0.9
 
 
+@pytest.mark.parametrize(("noise", "from_strokes"), [(0, True), (0.1, True), (1, True), (1, False)])
+def test_regions_that_differ_only_in_brightness_are_told_apart(noise, from_strokes):
+    rows, columns = np.indices((160, 192))
+    truth = np.where(discs(rows.shape, [(80, 96)], 45), 2, columns // 96)
+    image = truth + np.random.default_rng(0).normal(0, noise, truth.shape)
+    strokes = np.where((rows == 80) & (np.abs(columns % 72 - 24) < 15), truth, -1)
+    segmenter = TextureSegmenter(3).fit([image], [strokes] if from_strokes else None)
+    assert segmenter.score([image], [truth]) > 0.9
+
+
+def test_hot_pixels_spoil_nothing_else(fitted):
+    image = IMAGE.copy()
+    image[5, 5], image[50, 100] = 1e4, 1e30
+    assert fitted.score([image], [TRUTH]) > 0.9
+
+
 @pytest.mark.parametrize("from_strokes", [False, True])
 def test_small_objects_of_a_rare_class_are_kept(from_strokes):
     def scene(seed, centres):
