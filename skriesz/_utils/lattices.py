@@ -8,6 +8,7 @@ import numpy as np
 
 from skriesz._kernels.lattices import interpolate, weighted_rows
 from skriesz._utils import buffers
+from skriesz._utils.cache import memoize
 from skriesz._utils.cells import Box
 
 # In deviations: where a Gaussian is cut off, and the most by which pooled points lie apart.
@@ -80,7 +81,7 @@ class Lattice:
     def over(self, box: Box, steps: Sequence[int]) -> np.ndarray:
         """The values at `centres(box, steps)`, by linear interpolation."""
         taps = [
-            _linear_taps(length, (_centres(span, step) + 0.5) / own - 0.5)
+            _linear_taps(length, own, span.start, span.stop, step)
             for length, own, span, step in zip(self.grid, self.steps, box, steps, strict=True)
         ]
         return _resampled(self.values, taps)
@@ -122,6 +123,7 @@ Taps = tuple[np.ndarray, np.ndarray]
 """For each new point along an axis, the old points that it is made of and their weights."""
 
 
+@memoize
 def _gaussian_taps(length: int, sigma: float, step: int) -> Taps:
     middles = np.arange(0, length, step)[:, None] + (step - 1) / 2
     reach = max(_REACH * sigma, step / 2)
@@ -133,7 +135,9 @@ def _gaussian_taps(length: int, sigma: float, step: int) -> Taps:
     return sources.clip(0, length - 1), weights.astype(np.float32)
 
 
-def _linear_taps(length: int, positions: np.ndarray) -> Taps:
+@memoize
+def _linear_taps(length: int, own: int, start: int, stop: int, step: int) -> Taps:
+    positions = (_centres(slice(start, stop), step) + 0.5) / own - 0.5
     sources = np.floor(positions).astype(np.intp)[:, None] + np.arange(2)
     weights = 1 - np.abs(sources - positions[:, None])
     return sources.clip(0, length - 1), weights.astype(np.float32)
