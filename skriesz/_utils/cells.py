@@ -20,3 +20,17 @@ def bounding_box(inside: np.ndarray, margins: Sequence[int]) -> Box:
 def widened(box: Box, margins: Sequence[int]) -> Box:
     pairs = zip(box, margins, strict=True)
     return tuple([slice(max(span.start - margin, 0), span.stop + margin) for span, margin in pairs])
+
+
+def block_maxima(values: np.ndarray, steps: Sequence[int]) -> np.ndarray:
+    """The highest value in each block. The last blocks may be smaller."""
+    for axis, step in enumerate(steps):
+        if step > 1:
+            # Offset by offset, since a reduction over a short axis is slow.
+            rows = values.swapaxes(0, axis)
+            out = rows[::step].copy("K")
+            for offset in range(1, step):
+                part = rows[offset::step]
+                np.maximum(out[: len(part)], part, out=out[: len(part)])
+            values = out.swapaxes(0, axis)
+    return values

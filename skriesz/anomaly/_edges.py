@@ -1,7 +1,7 @@
 """Near the edge of an image or a region, the filters see a mirror image and means are noisier."""
 
 import functools
-from dataclasses import replace
+import math
 
 import numpy as np
 from scipy import ndimage, special
@@ -11,32 +11,48 @@ from skriesz._utils.lattices import Lattice
 
 def edge_weights(lattice: Lattice, width: float) -> np.ndarray:
     """Weights for pooling, which rise from 0 at an edge to 1 at a distance of `width`."""
-    distances = functools.reduce(np.minimum, np.ix_(*map(np.minimum, *_to_edges(lattice))))
-    shares: np.ndarray | float = 1.0
-    if lattice.weights is not None:
-        shares = lattice.weights[..., 0]
-        if not shares.all():
-            inward = ndimage.distance_transform_edt(shares > 0, lattice.cell)
-            distances = np.minimum(distances, inward - lattice.cell.min() / 2)
+    along_axes = [np.minimum(first, first[::-1]) for first in _from_first_edges(lattice)]
+    distances = functools.reduce(np.minimum, np.ix_(*along_axes))
+    shares = 1 if lattice.weights is None else lattice.weights[..., 0]
+    if not np.all(shares):
+        inward = ndimage.distance_transform_edt(shares > 0, lattice.cell)
+        distances = np.minimum(distances, inward - lattice.cell.min() / 2)
     return (shares * np.minimum(distances / width, 1) ** 2).astype(np.float32)[..., None]
 
 
 def support(lattice: Lattice, region: Lattice | None, sigma: float) -> np.ndarray:
-    """At a lattice's points, the share of a Gaussian that lies in the image and in its region."""
-    shares = [
-        (special.ndtr(before / sigma) - special.ndtr(-after / sigma)).astype(np.float32)
-        for before, after in zip(*_to_edges(lattice), strict=True)
-    ]
-    in_image = functools.reduce(np.multiply, np.ix_(*shares))
-    if region is None:
-        return in_image
-    pooled = replace(region, weights=None).pooled(sigma)
-    return in_image * pooled.over(lattice.box, lattice.steps)[..., 0]
+    """At a lattice's points, the share of a Gaussian that lies in the image and in its region.
+
+    The `region` has no weights, and its one channel is the share of each cell that is inside.
+    """
+    below = [special.ndtr(first / sigma) for first in _from_first_edges(lattice)]
+    shares = functools.reduce(np.multiply, np.ix_(*[a + a[::-1] - 1 for a in below]))
+    if region is not None:
+        shares = shares * region.pooled(sigma).over(lattice.box, lattice.steps)[..., 0]
+    return np.maximum(shares, 1e-6)
 
 
-def _to_edges(lattice: Lattice) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Along each axis, the points' distances from the first edge and from the last."""
-    first = [
-        (np.arange(n) + 0.5) * size for n, size in zip(lattice.grid, lattice.cell, strict=True)
-    ]
-    return first, [distances[::-1] for distances in first]
+def change_variance(
+    lattice: Lattice, region: Lattice | None, narrow: float, wide: float
+) -> np.ndarray:
+    """That of white noise's mean under one Gaussian less that under another; 1 far from edges.
+
+    It rises at an edge, where the means have fewer pixels, and falls in a small image, where
+    both have the same ones.
+    """
+    totals = {sigma: support(lattice, region, sigma) for sigma in (narrow, wide)}
+    near, far = np.zeros(lattice.grid, np.float32), 0.0
+    for first, second, factor in (narrow, narrow, 1), (narrow, wide, -2), (wide, wide, 1):
+        # The product of two Gaussians is a multiple of a third.
+        both = math.hypot(first, second)
+        multiple = factor / both ** len(lattice.grid)
+        product = support(lattice, region, first * second / both)
+        near += multiple * product / (totals[first] * totals[second])
+        far += multiple
+    return near / far
+
+
+def _from_first_edges(lattice: Lattice) -> list[np.ndarray]:
+    """The points' distances, along each axis."""
+    pairs = zip(lattice.grid, lattice.cell.tolist(), strict=True)
+    return [(np.arange(count, dtype=np.float32) + 0.5) * size for count, size in pairs]

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from skriesz._utils.lattices import Lattice
+from skriesz._utils.settings import Settings, settings_of
 from skriesz.anomaly._cues import Cue
-from skriesz.anomaly._settings import Learning
+from skriesz.anomaly._settings import Learning, Looking
 
 # Rounding noise must not count where good images are blank.
 _LEAST_DEVIATION = 1e-3
@@ -94,9 +95,9 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
     return np.linalg.inv(factor).T.astype(np.float32)
 
 
-def log_distances(cue: Cue, kinds: np.ndarray, gaussians: Gaussians, around: float) -> np.ndarray:
+def log_distances(cue: Cue, kinds: np.ndarray, gaussians: Gaussians, settings: Settings) -> np.ndarray:
     """At each of a cue's points, the logarithm of its squared distance from its kind."""
-    lattice = cue.lattice
+    lattice, looking = cue.lattice, settings_of(Looking, settings)
     rows, kinds = lattice.values.reshape(kinds.size, -1), kinds.ravel()
     squares, found = np.empty(len(rows), np.float32), np.flatnonzero(np.bincount(kinds))
     for kind in found:
@@ -104,10 +105,10 @@ def log_distances(cue: Cue, kinds: np.ndarray, gaussians: Gaussians, around: flo
         mean, values = gaussians.means[kind], rows[own]
         white = (values - mean if mean.any() else values) @ gaussians.whitenings[kind]
         squares[own] = np.einsum("ij,ij->i", white, white)
-    distances = lattice.holding(squares.reshape(lattice.grid) * cue.fading)
-    if cue.is_relative:
-        usual = lattice.holding(np.sqrt(distances.values)).pooled(around)
-        distances.values[...] /= np.maximum(usual.over(lattice.box, lattice.steps), 0.3) ** 2
-    if cue.smoothing:
-        distances = distances.pooled(cue.smoothing, may_thin=False)
-    return np.log(distances.values[..., 0] + np.float32(0.01))
+    distances = lattice.holding(squares.reshape(lattice.grid) * cue.factors)
+    if cue.is_fine:
+        around = lattice.holding(np.sqrt(distances.values)).pooled(settings["poolings"][-1])
+        usual = np.maximum(around.over(lattice.box, lattice.steps), looking.least_usual)
+        distances = lattice.holding(distances.values / usual**2)
+        distances = distances.pooled(looking.fine_smoothing, may_thin=False)
+    return np.log(distances.values[..., 0] + np.float32(looking.least_distance**2))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from skriesz._input.samples import Sample, load_sample
-from skriesz._utils.cells import Box
+from skriesz._utils.cells import Box, block_maxima
 from skriesz._utils.lattices import Lattice
 from skriesz.anomaly._cues import Description, describe
 from skriesz.anomaly._model import Gaussians, kinds_at, log_distances
@@ -52,12 +52,6 @@ def own_points(tile: Tile, points: Lattice) -> tuple[Box, np.ndarray]:
     if tile.sample.inside is None:
         return box, np.ones(points.values[box].shape[:-1], bool)
     return box, block_maxima(tile.sample.inside[tile.own], points.steps)
-
-
-def block_maxima(values: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
-    for axis, step in enumerate(steps):
-        values = np.maximum.reduceat(values, np.arange(0, values.shape[axis], step), axis)
-    return values
 
 
 class Distances(NamedTuple):
@@ -112,12 +106,11 @@ class Scorer:
     def distances(self, tile: Tile, description: Description) -> Iterator[Distances]:
         """Cue by cue."""
         kinds: dict[tuple[int, ...], np.ndarray] = {}
-        around = self.tiler.features.poolings[-1]
         for cue, gaussians in zip(description.cues, self.gaussians, strict=True):
             steps = cue.lattice.steps
             if steps not in kinds:
                 kinds[steps] = self._kinds(tile, cue.lattice, description.surface)
-            values = log_distances(cue, kinds[steps], gaussians, around)
+            values = log_distances(cue, kinds[steps], gaussians, self.tiler.settings)
             yield Distances(cue.lattice, values, kinds[steps])
 
     def _kinds(self, tile: Tile, lattice: Lattice, surface: Lattice) -> np.ndarray:

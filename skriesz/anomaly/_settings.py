@@ -11,17 +11,22 @@ from skriesz.riesz._dense import dense_settings
 class Looking(NamedTuple):
     """The settings of the cues."""
 
-    # The width of the planes that are fitted to the light, and the least contrast that is believed.
+    # The width of the planes that are fitted to the light.
     light_pooling: float = 48.0
-    least_contrast: float = 0.01
-    spot_poolings: tuple[float, ...] = (2.0, 4.0)
     fine_smoothing: float = 3.0
     # Lines are sought in images only.
     n_directions: int = 12
     line_length: float = 10.0
-    # Points this near an edge count less in pooling, and scores fade over about `edge_fading`.
+    # Points this near an edge count less in pooling, and scores fade under a Gaussian this wide.
     edge_width: float = 4.0
-    edge_fading: float = 6.0
+    edge_fading: float = 11.0
+    # Floors under what is divided by, so that blank or tiny images do not magnify rounding noise.
+    least_contrast: float = 0.01
+    least_direction: float = 0.02
+    least_line: float = 0.001
+    least_variance: float = 0.1
+    least_usual: float = 0.3
+    least_distance: float = 0.1
 
 
 class Learning(NamedTuple):
@@ -30,7 +35,7 @@ class Learning(NamedTuple):
     most_points: int = 30_000
     most_kinds: int = 12
     # Kinds are added until nine places in ten lie so near to one.
-    kind_radius: float = 0.15
+    kind_radius: float = 0.3
     # How many independent places the covariance of all kinds counts for, in that of each.
     prior_places: float = 20.0
     # How far a good surface may differ from its kind: in each channel, and by blur.
@@ -41,6 +46,8 @@ class Learning(NamedTuple):
     cell_size: float = 32.0
     most_cells: int = 50_000
     # How many cells the scale of all kinds counts for, in that of each.
+    # Scores are 0 and 1 at these quantiles of those maxima.
+    quantiles: tuple[float, float] = (0.5, 0.9)
     prior_cells: float = 64.0
 
 
@@ -48,6 +55,7 @@ class Learning(NamedTuple):
 _DENSE = {
     "order": 2,
     "n_scales": 3,
+    "coherent_degree": 1,
     "poolings": (2.0, 8.0, 16.0, 32.0),
     "tile_margin": 256.0,
 }
@@ -56,10 +64,9 @@ _FOR_VOLUMES = {
     "poolings": (1.5, 4.0, 7.0, 14.0),
     "tile_margin": 80.0,
     "light_pooling": 20.0,
-    "spot_poolings": (1.5, 3.0),
     "fine_smoothing": 2.0,
     "n_directions": 0,
-    "edge_fading": 3.0,
+    "edge_fading": 5.0,
     "cell_size": 16.0,
 }
 

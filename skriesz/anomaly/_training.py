@@ -11,18 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.settings import settings_of
 from skriesz.anomaly._cues import describe
 from skriesz.anomaly._model import Gaussians, find_kinds, fit_changes, fit_surfaces, nearest_kinds
-from skriesz.anomaly._scoring import Scorer, area_of, block_maxima, own_points, tiles_of
+from skriesz.anomaly._scoring import Scorer, area_of, own_points, tiles_of
 from skriesz.anomaly._settings import Learning
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
 
 # A kind is held out by whole images if no fold has more of it; or else by parts of images.
 _MOST_IN_A_FOLD = 0.8
-# Scores are 0 and 1 at these quantiles of the maxima in good cells.
-_QUANTILES = 0.5, 0.9
 # A cue's scale cannot be less, however alike the good images are.
 _LEAST_SCALE = 0.05
 
@@ -118,7 +117,7 @@ def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
         [np.array(table_at([a], at)) for a, at in zip(lattices, nearest, strict=True)],
         _parts(tile, places, _learning(tiler)),
         area,
-        [lattice.sigma for lattice in lattices],
+        [cue.width for cue in description.cues],
         description.blur,
     )
 
@@ -196,11 +195,11 @@ def _cells(held_out: _HeldOut, tile: Tile) -> np.ndarray:
 def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np.ndarray, ...]:
     """For each cue and kind, the distance that scores 0, and the rise that scores 1 more."""
     kinds, maxima = cells[:, 0], cells[:, 1:]
-    common, each = np.quantile(maxima, _QUANTILES, axis=0), []
+    common, each = np.quantile(maxima, learning.quantiles, axis=0), []
     for kind in range(n_kinds):
         own = maxima[kinds == kind]
         share = len(own) / (len(own) + learning.prior_cells)
-        quantiles = np.quantile(own, _QUANTILES, axis=0) if len(own) else common
+        quantiles = np.quantile(own, learning.quantiles, axis=0) if len(own) else common
         each.append(share * quantiles + (1 - share) * common)
     low, high = np.moveaxis(each, 0, -1).astype(np.float32)
     scales = np.maximum(high - low, _LEAST_SCALE)

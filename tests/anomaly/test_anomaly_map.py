@@ -1,0 +1,67 @@
+"""The map: its agreement with `predict`, tiles, files and its plot."""
+
+import copy
+import pickle
+
+import matplotlib.pyplot as plt
+import nibabel
+import numpy as np
+import pytest
+import tifffile
+from surfaces import cloth, with_knot
+
+from skriesz import AnomalyMap, Scan
+from skriesz.plotting import plot_anomaly_map
+
+GOOD = cloth(100, (75, 101))
+KNOTTED = with_knot(GOOD)
+
+
+@pytest.mark.parametrize("image", [GOOD, KNOTTED, Scan(KNOTTED, np.tri(75, 101, 31))])
+def test_the_map_agrees_with_the_decision(detector, image):
+    found, [decision] = detector.anomaly_map(image), detector.decision_function([image])
+    assert np.asarray(found).shape == found.defects.shape == GOOD.shape
+    assert found.threshold - found.scores.max() == pytest.approx(decision, abs=1e-5)
+    assert found.defects.any() == (decision < 0)
+
+
+def test_only_the_defect_is_marked_and_only_the_region_is_scored(detector):
+    region = np.tri(75, 101, 45, bool)
+    found = pickle.loads(pickle.dumps(detector.anomaly_map(Scan(KNOTTED, region))))
+    np.testing.assert_array_equal(np.isfinite(found), region)
+    assert found.defects[40, 60]
+    assert not found.defects[:, :20].any()
+
+
+def test_tiles_change_nothing(detector):
+    image, tiled = with_knot(cloth(5, (64, 1500)), (30, 750)), copy.deepcopy(detector)
+    tiled.settings_["tile_values"], tiled.n_jobs = 2_000_000, 2
+    assert len(tiled._tiler().cores(image.shape, (1.0, 1.0))) > 2
+    whole, parts = detector.anomaly_map(image), tiled.anomaly_map(image)
+    np.testing.assert_allclose(parts.scores, whole.scores, atol=0.02)
+    assert parts.threshold == whole.threshold > detector.anomaly_map(GOOD).threshold
+
+
+def test_a_map_is_saved_on_its_files_grid(detector, tmp_path):
+    affine = np.diag([-1.0, 1, 1, 1])
+    nibabel.save(nibabel.Nifti1Image(KNOTTED, affine), tmp_path / "scan.nii")
+    found = detector.anomaly_map(Scan(tmp_path / "scan.nii"))
+    found.save(tmp_path / "defects.nii", defects=True)
+    saved = nibabel.load(tmp_path / "defects.nii")
+    np.testing.assert_array_equal(saved.affine, affine)
+    assert saved.get_fdata()[40, 60] == 1
+    assert saved.get_fdata().sum() == found.defects.sum()
+    found = detector.anomaly_map(KNOTTED)
+    found.save(tmp_path / "scores.tif")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "scores.tif"), found)
+
+
+def test_the_plot_outlines_defects_and_nothing_else(detector):
+    plt.switch_backend("agg")
+    good, knotted = (plot_anomaly_map(detector.anomaly_map(a), a) for a in (GOOD, KNOTTED))
+    assert not good.collections
+    assert knotted.collections[0].get_paths()[0].get_extents().contains(60, 40)
+    assert good.images[1].get_clim() == knotted.images[1].get_clim()
+    with pytest.raises(ValueError, match="volume"):
+        plot_anomaly_map(AnomalyMap(np.zeros((4, 4, 4)), 1.0))
+    plt.close("all")
