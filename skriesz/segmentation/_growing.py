@@ -114,15 +114,13 @@ def _interiors(
     survey: Survey, codes: np.ndarray, n_classes: int, sigma: float, growing: Growing
 ) -> np.ndarray:
     """The codes of all rows, with -1 for points near a border. Every class keeps some row."""
-    is_inner = (
-        survey.shares(codes, n_classes, sigma)[np.arange(len(codes)), codes] > growing.interior
-    )
+    shares = survey.shares(codes, n_classes, sigma)
+    is_inner = shares[np.arange(len(codes)), codes] > growing.interior
     if len(survey.known):
         # Or else a class would learn a step in brightness as its texture, and spread over it.
         fine, middle = survey.up_to(0, n_poolings=2).tables
-        steps = survey.smoothed(np.sum((fine - middle) ** 2, axis=1, keepdims=True), sigma / 2)[
-            :, 0
-        ]
+        steps = np.sum((fine - middle) ** 2, axis=1, keepdims=True)
+        steps = survey.smoothed(steps, sigma / 2).ravel()
         for code in np.flatnonzero(np.bincount(codes[is_inner])):
             rows = np.flatnonzero(is_inner & (codes == code))
             is_inner[rows] = steps[rows] <= growing.step_ratio * np.median(steps[rows])
@@ -146,10 +144,8 @@ def _settled(
         inner = _interiors(survey, codes, n_classes, sigma, growing)
         scores = _learned_scores(table, inner, n_classes, growing)
         scores += growing.size_power * np.log1p(np.bincount(codes, minlength=n_classes))
-        before, codes = (
-            codes,
-            survey.smoothed(softmax(scores / growing.temperature), sigma).argmax(axis=1),
-        )
+        probabilities = survey.smoothed(softmax(scores / growing.temperature), sigma)
+        before, codes = codes, probabilities.argmax(axis=1)
         if np.mean(codes != before) < growing.least_change:
             break
     return codes

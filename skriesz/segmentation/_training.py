@@ -25,10 +25,10 @@ class Training(NamedTuple):
 
     # The most points that the classifier gets with the user's labels, and with grown ones.
     most_labelled: int = 80_000
-    most_grown: int = 6_000
+    most_grown: int = 5_000
     # The most that regions are grown on, and from.
-    most_surveyed: int = 2**16
-    most_strokes: int = 2_500
+    most_surveyed: int = 2**15
+    most_strokes: int = 2_000
     # The wider poolings of a few regions would tell where they lie, rather than what they hold. So
     # they are used only with the user's own labels, if those hold enough independent samples.
     least_poolings: int = 2
