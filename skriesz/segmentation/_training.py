@@ -42,7 +42,7 @@ class Training(NamedTuple):
     # A class is drawn in proportion to its size to the first power, so that a rare one is learned.
     # It is predicted as if its size were to the second, which suits the mean IoU.
     drawn_power: float = 0.5
-    prior_power: float = 0.75
+    prior_power: float = 0.9
     # How much likelier a grown point is to be drawn at a border, where there is most to learn.
     border_weight: float = 10.0
 
