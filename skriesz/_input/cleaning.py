@@ -30,6 +30,8 @@ class Screening(NamedTuple):
     least_run_side: int = 16
     run_flatness: float = 0.12
     n_middle_pixels: int = 128
+    # Where nearly all of the middle has a corner's colour, a fill of it would change little.
+    most_alike: float = 0.85
     # A fill may lie within another, as when a letterboxed image is turned.
     most_fills: int = 3
 
@@ -69,7 +71,7 @@ def look_at(
         len(runs), n_runs, screening.run_length, runs.shape[2]
     )
     lowest, highest = (values.astype(float) for values in extremes)
-    flat_at = flat_corners(runs, middle, screening.run_flatness)
+    flat_at = flat_corners(runs, middle, screening.run_flatness, screening.most_alike)
     return Look(runs, flat_at, stick_out(middle, lowest, highest))
 
 

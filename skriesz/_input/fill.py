@@ -6,7 +6,6 @@ texture only touches a spot here and there.
 """
 
 import functools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,19 +18,19 @@ from skriesz._utils.cells import bounding_box
 class Fill(NamedTuple):
     """The settings of fills. Distances are from the fill's colour, relative to the picture's."""
 
-    # The least mean distance along an exact outline.
-    least_rim: float = 0.75
-    # JPEG and resampling blur an outline. It is then sought past this distance, moved inward by so
-    # many pixels, and held to a lower mean distance.
+    # The least mean distance along an outline.
+    least_rim: float = 0.72
+    # JPEG and resampling blur an outline. So it is also sought past this distance, and may move
+    # inward by so many pixels; by more than two only if the fill is regular.
     fill_tolerance: float = 0.25
-    fill_inset: int = 2
-    least_inset_rim: float = 0.6
-    # If this share of the picture has the fill's colour too, the outline must be exact and regular,
-    # and cross that colour, as one along a stripe does not.
+    most_inset: int = 10
+    # If this share of the picture has the fill's colour too, the outline must be exact and regular.
+    # It must meet so many other pixels, and that colour too, as one along a stripe does not.
     common_share: float = 0.25
+    least_contacts: int = 24
     # A fill is regular if it is a frame, or shares so much with itself when turned by half a turn.
     least_symmetry: float = 0.85
-    # An irregular one must be exactly of its colour to this share.
+    # An asymmetric one must be exactly of its colour to this share.
     least_exact_share: float = 0.6
     # What must be left: pixels along each side; and a share of the image, unless the fill is a
     # frame. An irregular fill must leave twice that.
@@ -56,39 +55,40 @@ def find_picture(pixels: np.ndarray, colours: np.ndarray, fill: Fill) -> np.ndar
 
 
 def _picture(distances: np.ndarray, tolerance: float, fill: Fill) -> np.ndarray | None:
-    is_data = distances > tolerance
-    hull = convex_hull(is_data)
+    hull = convex_hull(distances > tolerance)
     if hull is None or hull.all():
         return None
     box, area = bounding_box(hull, [0] * hull.ndim), np.count_nonzero(hull)
-    is_common = np.count_nonzero(is_data) < (1 - fill.common_share) * area
+    sides, box_area = np.array(hull[box].shape), hull[box].size
+    is_common = np.count_nonzero(distances > tolerance / 2) < (1 - fill.common_share) * area
     # A hull misses the corners of a rectangle that happen to have the fill's colour.
-    is_frame = (
-        hull[box].size < hull.size and area >= (0.95 if is_common else 0.995) * hull[box].size
-    )
+    is_frame = box_area < hull.size and area >= (0.95 if is_common else 0.98) * box_area
     outside = ~hull
-    mirrored = np.count_nonzero(outside & np.flip(outside)) / (hull.size - area)
-    is_regular = is_frame or mirrored >= fill.least_symmetry
+    mirrored = np.count_nonzero(outside & np.flip(outside))
+    is_symmetric = mirrored >= fill.least_symmetry * (hull.size - area)
+    is_regular = is_frame or is_symmetric
     least_area = 0 if is_frame else fill.least_picture_share * hull.size * (1 if is_regular else 2)
-    if area < least_area or (is_common and (tolerance or not is_regular)):
-        return None
-    if mirrored < fill.least_symmetry and np.mean(distances[outside] == 0) < fill.least_exact_share:
-        return None
-    if is_frame:
-        hull[box] = True
-    if tolerance:
-        hull = ndimage.binary_erosion(hull, iterations=fill.fill_inset, border_value=1)
-    within, rim = distances[hull], distances[hull & ~ndimage.binary_erosion(hull, border_value=1)]
-    sides = hull[box].shape
-    if len(rim) < math.prod(sides) / max(sides) / 2 or not np.ptp(within):
-        return None
-    if any(
-        n < min(fill.least_picture_side, whole) for n, whole in zip(sides, hull.shape, strict=True)
+    if (
+        area < least_area
+        or (sides < np.minimum(fill.least_picture_side, hull.shape)).any()
+        or (is_common and (tolerance or not is_regular))
+        or (not is_symmetric and np.mean(distances[outside] == 0) < fill.least_exact_share)
     ):
         return None
-    least = fill.least_inset_rim if tolerance else fill.least_rim
-    is_cut = rim.mean() >= least * within.mean() and not (is_common and rim.all())
-    return hull if is_cut else None
+    hull[box] |= is_frame
+    depths = ndimage.distance_transform_cdt(hull, "taxicab")
+    rim = distances[depths == 1]
+    if len(rim) < box_area / sides.max() / 2 or not np.ptp(distances[hull]):
+        return None
+    if is_common and not fill.least_contacts <= np.count_nonzero(rim) < len(rim):
+        return None
+    most_inset = 0 if is_common else fill.most_inset if is_regular else 2
+    least = fill.least_rim * distances[hull].mean()
+    for inset in range(min(most_inset + 1, depths.max() - 2)):
+        if distances[depths == inset + 1].mean() >= least:
+            # Past a blurred outline, the first good pixels are still a little mixed.
+            return depths > inset + (inset > 0 or tolerance > 0)
+    return None
 
 
 def convex_hull(mask: np.ndarray) -> np.ndarray | None:

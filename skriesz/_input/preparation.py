@@ -168,8 +168,10 @@ class Preparation:
                 f"{self.n_channels}, as in training. Give all samples the same."
             )
 
-    def _batch_size(self, n_pixels: int) -> int:
-        return min(max(self.batch_pixels // max(n_pixels, 1), 1), _BATCH_IMAGES)
+    def _batch_size(self, n_values: int) -> int:
+        # Opponents get few filters, so they hardly add to what must stay in the cache.
+        n_planes = min(self.n_channels or 1, 3) if self.is_joint else 1
+        return min(max(self.batch_pixels * n_planes // max(n_values, 1), 1), _BATCH_IMAGES)
 
     def _stacks(
         self, task: Task, failures: dict[int, Exception] | None

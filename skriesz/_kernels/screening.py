@@ -6,12 +6,15 @@ from skriesz._kernels.compile import inlined, kernel
 
 
 @kernel
-def flat_corners(runs: np.ndarray, middle: np.ndarray, flatness: float) -> np.ndarray:
+def flat_corners(
+    runs: np.ndarray, middle: np.ndarray, flatness: float, most_alike: float
+) -> np.ndarray:
     """For each image and run, a pixel of the run that has the colour of all of it, or else -1.
 
     `runs` has shape (n_images, n_runs, length, n_channels), and `middle` (n_images, n_pixels,
     n_channels). Opposite runs are listed from opposite ends. A run may deviate by `flatness` times
-    its distance from the middle, if half of it is exact or the opposite run is as flat.
+    its distance from the middle, if half of it is exact or the opposite run is as flat. At
+    most the share `most_alike` of the middle may have its colour.
     """
     n_images, n_runs, length, _ = runs.shape
     found = np.full((n_images, n_runs), -1)
@@ -27,7 +30,10 @@ def flat_corners(runs: np.ndarray, middle: np.ndarray, flatness: float) -> np.nd
         if 2 * most < length:
             least = max(least, _mean_distance(runs[i, n_runs - 1 - r], run, best))
         if least < flatness * _mean_distance(middle[i], run, best):
-            found[i, r] = best
+            n_alike = 0
+            for pixel in range(middle.shape[1]):
+                n_alike += _distance(middle[i], pixel, run, best) == 0
+            found[i, r] = best if n_alike <= most_alike * middle.shape[1] else -1
     return found
 
 

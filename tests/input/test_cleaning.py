@@ -57,6 +57,7 @@ CHANGES = {
     "round field": lambda x: x * (np.hypot(*np.indices(x.shape) - 47.5) < 47),
     "turned JPEG": lambda x: as_jpeg(turned(x, 10)),
     "letterbox JPEG": lambda x: as_jpeg(np.pad(x, [(21, 21), (0, 0)])),
+    "grey letterbox JPEG": lambda x: as_jpeg(np.pad(x, [(21, 21), (0, 0)], constant_values=114)),
     "no-data corners": lambda x: turned(x.astype("f4"), 15, fillcolor=-9999),
     "hot pixels": with_hot_pixels,
     "hot pixels in a border": lambda x: with_hot_pixels(np.pad(x, 8)),
