@@ -93,7 +93,8 @@ def _from_format_1(kinds: set[str], state: State) -> None:
     if "TextureClassifier" in kinds and "classifier_" in state:
         state |= dict.fromkeys(_NEW_IN_THE_CLASSIFIER)
         codes = np.arange(len(state["classes_"]))
-        state |= {"color_": "luminance", "scored_classes_": codes, "intercepts_": 0.0 * codes}
+        color = state["_parameters_at_fit"]["color"]
+        state |= {"color_": color, "scored_classes_": codes, "intercepts_": 0.0 * codes}
     if "KernelRidgeClassifier" in kinds:
         state["whitening"] = None
         state |= {"landmark_classes_": None, "spreads_": None} if "coef_" in state else {}

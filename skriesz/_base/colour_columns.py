@@ -16,6 +16,10 @@ class DescribesColour(ABC):
     def find_grey(self, table: np.ndarray) -> np.ndarray:
         """Which rows of its features are of grey images that it took for colour ones."""
 
+    @abstractmethod
+    def mean_colours(self, table: np.ndarray) -> np.ndarray:
+        """Each row's mean colour, relative to the image's level; or no columns."""
+
 
 def with_unknown_colours(step: object, table: np.ndarray) -> np.ndarray:
     """A step's table, or a copy in which the colour of grey images is NaN."""

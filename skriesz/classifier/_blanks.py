@@ -1,7 +1,7 @@
 """Blank tiles. They have no texture, and features that ignore the gain cannot say what is faint."""
 
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.special import log_softmax
@@ -15,17 +15,30 @@ from skriesz._utils.groups import ranks_in_group
 _IMAGES_A_CLASS = 8
 
 
-def blank_logits(
+class Blank(TypedDict):
+    """A blank tile's `features` without colour; and each class's contrast and mean colour."""
+
+    features: np.ndarray
+    contrasts: np.ndarray
+    colours: np.ndarray
+
+
+def class_contrasts(
     entries: Entries, images: np.ndarray, codes: np.ndarray, reading: Reading, n_jobs: int | None
 ) -> np.ndarray:
-    """Log probabilities for a blank tile, by how faint some of each class's `images` are."""
+    """The median deviation of some of each class's `images`, as a share of their full scale."""
     steps = -(-np.bincount(codes) // _IMAGES_A_CLASS)
     is_read = ranks_in_group(codes) % steps[codes] == 0
     found = survey(partial(_contrast, reading), entries, n_jobs, False, images[is_read].tolist())
-    contrasts = np.array(
-        [np.median(np.compress(codes[is_read] == k, found)) for k in range(len(steps))]
-    )
-    return log_softmax(-2 * np.log(contrasts + 1e-300))
+    return np.array([np.median(np.compress(codes[is_read] == k, found)) for k in range(len(steps))])
+
+
+def blank_logits(blank: Blank, colours: np.ndarray | None = None) -> np.ndarray:
+    """Log probabilities of blank tiles, by how far from them each class's pixels are."""
+    squares = blank["contrasts"] ** 2 + 1e-300
+    if colours is not None:
+        squares = squares + np.sum((colours[:, None] - blank["colours"]) ** 2, axis=-1)
+    return log_softmax(-np.log(squares), axis=-1)
 
 
 def _contrast(reading: Reading, entry: Any, index: int) -> float:

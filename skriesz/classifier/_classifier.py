@@ -79,8 +79,8 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
     ----------
     classes_ : array of shape (n_classes,)
         The labels.
-    color_ : {"joint", "luminance"}
-        Whether it uses joint colour features.
+    color_ : {"joint", "luminance", "channels"}
+        How it uses colour.
     max_zoom_ : float
         The zoom that it was trained to tolerate.
     features_ : transformer
@@ -103,8 +103,8 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         For each transformer, what stands in for a scale that a region is too small for.
     cleaning_ : dict
         The settings by which a fill around an image, and hot pixels, are left out.
-    blank_ : pair of arrays, or None
-        The features of a blank tile, and the log probabilities that it gets.
+    blank_ : dict or None
+        A blank tile's features, and the classes' contrasts and colours, by which it is classified.
     ridge_ : KernelRidgeClassifier
         What `score_samples` and `kneighbors` measure with; by default `classifier_` itself.
     familiarities_ : array
@@ -265,7 +265,7 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         return self._by_colour(X, shares)
 
     def kneighbors(
-        self, X: ImagesLike, n_neighbors: int = 5, return_distance: bool = True
+        self, X: ImagesLike, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
         """Find the training images that are most like each image, to explain its label.
 
@@ -275,8 +275,8 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         ----------
         X : array of shape (n_images, height, width), or sequence
             Images, as for `fit`.
-        n_neighbors : int, default=5
-            How many to return.
+        n_neighbors : int, optional
+            How many to return; by default five, or all if there are fewer.
         return_distance : bool, default=True
             Whether to return the distances too.
 
@@ -287,16 +287,18 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
         neighbors : int array of shape (n_images, n_neighbors)
             Positions in the X that `fit` was given.
         """
-        check_integer("n_neighbors", n_neighbors, 1)
+        if n_neighbors is not None:
+            check_integer("n_neighbors", n_neighbors, 1)
 
         def search(model: Any, table: np.ndarray) -> np.ndarray:
-            if n_neighbors > len(model.projected_):
+            count = n_neighbors or min(5, len(model.projected_))
+            if count > len(model.projected_):
                 raise ValueError(
                     f"n_neighbors={n_neighbors}, but there are only {len(model.projected_)} "
                     "training images. Ask for fewer."
                 )
             index = NearestNeighbors(algorithm="brute").fit(model.projected_.astype(float))
-            return np.stack(index.kneighbors(model.ridge_.project(table), n_neighbors), axis=1)
+            return np.stack(index.kneighbors(model.ridge_.project(table), count), axis=1)
 
         distances, rows = self._by_colour(X, search).swapaxes(0, 1)
         neighbors = self.positions_[rows.astype(int)]

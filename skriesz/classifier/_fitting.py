@@ -10,7 +10,8 @@ from skriesz._base.viewing import first_input, lenient_branches, viewed
 from skriesz._input.entries import select_entries
 from skriesz._input.views import View, training_views
 from skriesz._utils.checks import is_auto
-from skriesz.classifier._blanks import blank_logits, find_rows
+from skriesz._utils.gaps import known_means
+from skriesz.classifier._blanks import Blank, class_contrasts, find_rows
 from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
@@ -64,9 +65,12 @@ class Fitting(Scoring):
         table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
         rows = _rows_of(table, codes, weights, sources, views)
 
-        self.grey_, self.color_ = None, "luminance"
+        self.grey_, self.color_ = (
+            None,
+            "channels" if self._first_step.color == "channels" else "luminance",
+        )
         self.scored_classes_ = np.arange(len(self.classes_))
-        self.blank_ = self._fit_blank(images, distinct, codes, textures)
+        self.blank_ = self._fit_blank(images, originals, distinct, codes)
         by_texture = self._train(classifier, table, rows, max_zoom, textures)
         is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
         if not originals.has_colour or len(np.unique(codes[is_coloured])) < 2:
@@ -82,12 +86,8 @@ class Fitting(Scoring):
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
             self.__dict__.update(vars(grey))
         else:
-            self.grey_, self.color_, self.scored_classes_, self.blank_ = (
-                grey,
-                "joint",
-                classes,
-                None,
-            )
+            self.grey_, self.color_, self.scored_classes_ = grey, "joint", classes
+            self.blank_ = None if self._first_step.keep_contrast else self.blank_  # It sees levels.
 
     def _train(
         self,
@@ -110,16 +110,19 @@ class Fitting(Scoring):
         return trained
 
     def _fit_blank(
-        self, images: Any, distinct: np.ndarray, codes: np.ndarray, textures: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """A blank tile's features and log probabilities, unless the classifier can learn them."""
-        step, entries = first_input(self.features_, images)
+        self, images: Any, originals: Tables, distinct: np.ndarray, codes: np.ndarray
+    ) -> Blank | None:
+        """What decides a blank tile's class, unless the classifier has some to learn from."""
         view = View(is_blank=True, patches=self.patches_)
         blank = Tables(viewed(self.features_, images, distinct[:1], [view]), self.feature_means_)
         features = blank.joined(in_colour=False)[0]
-        if len(find_rows(textures, features)):
+        if len(find_rows(originals.joined(in_colour=False), features)):
             return None
-        return features, blank_logits(entries, distinct, codes, step.reading(), self.n_jobs)
+        step, entries = first_input(self.features_, images)
+        contrasts = class_contrasts(entries, distinct, codes, step.reading(), self.n_jobs)
+        colours = originals.mean_colours[distinct]
+        colours = np.array([known_means(colours[codes == k]) for k in range(len(contrasts))])
+        return Blank(features=features, contrasts=contrasts, colours=colours)
 
 
 def _rows_of(

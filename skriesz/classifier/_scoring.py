@@ -18,7 +18,7 @@ from skriesz._input.scans import ImagesLike
 from skriesz._input.views import View
 from skriesz._utils.fitted import check_unchanged
 from skriesz._utils.settings import Settings
-from skriesz.classifier._blanks import find_rows
+from skriesz.classifier._blanks import Blank, blank_logits, find_rows
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._tables import Tables
 from skriesz.classifier._training import class_scores
@@ -40,7 +40,7 @@ class Scoring(ImageEstimator):
     classifier_: Any
     temperature_: float
     intercepts_: np.ndarray
-    blank_: tuple[np.ndarray, np.ndarray] | None
+    blank_: Blank | None
     ridge_: KernelRidgeClassifier | None
 
     def _check_fitted(self) -> None:
@@ -80,26 +80,33 @@ class Scoring(ImageEstimator):
 
     def _table_scores(self, tables: Tables) -> np.ndarray:
         if self.grey_ is None:
-            return self._own_scores(tables.joined(in_colour=self.color_ == "joint"))
+            return self._own_scores(tables, slice(None))
         is_grey, knows_all = tables.is_grey, len(self.scored_classes_) == len(self.classes_)
         scores = np.empty((len(is_grey), len(self.classes_)))
         if (by_texture := is_grey | (not knows_all)).any():
-            found = self.grey_._own_scores(tables.joined(by_texture, in_colour=False))
+            found = self.grey_._own_scores(tables, by_texture)
             scores[by_texture] = found * (self.temperature_ / self.grey_.temperature_)
         if not is_grey.all():
             rows = ~is_grey if is_grey.any() else slice(None)
-            found = self._own_scores(tables.joined(rows, in_colour=True))
+            found = self._own_scores(tables, rows)
             if not knows_all:
-                found = self._share_out(
-                    scores[rows], self.scored_classes_, found / self.temperature_
-                )
+                logits = found / self.temperature_
+                found = self._share_out(scores[rows], self.scored_classes_, logits)
             scores[rows] = found
         return scores
 
-    def _own_scores(self, table: np.ndarray) -> np.ndarray:
+    def _own_scores(self, tables: Tables, rows: np.ndarray | slice) -> np.ndarray:
+        in_colour = self.color_ == "joint"
+        table = tables.joined(rows, in_colour=in_colour)
         scores = class_scores(self.classifier_, table) + self.intercepts_
-        if self.blank_ is not None:
-            scores[find_rows(table, self.blank_[0])] = self.temperature_ * self.blank_[1]
+        if self.blank_ is None:
+            return scores
+        textures = tables.joined(rows, in_colour=False) if in_colour else table
+        if len(blanks := find_rows(textures, self.blank_["features"])):
+            logits = blank_logits(
+                self.blank_, tables.mean_colours[rows][blanks] if in_colour else None
+            )
+            scores[blanks] = self.temperature_ * logits[..., self.scored_classes_]
         return scores
 
     def _share_out(self, scores: np.ndarray, columns: np.ndarray, logits: np.ndarray) -> np.ndarray:

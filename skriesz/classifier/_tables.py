@@ -34,6 +34,11 @@ class Tables:
         none = np.zeros(len(self._branches.tables[0]), bool)
         return np.any([none, *(step.find_grey(table) for step, table in self._coloured)], axis=0)
 
+    @property
+    def mean_colours(self) -> np.ndarray:
+        none = self._branches.tables[0][:, :0]
+        return np.hstack([none, *(step.mean_colours(table) for step, table in self._coloured)])
+
     def joined(self, rows: np.ndarray | slice = slice(None), *, in_colour: bool) -> np.ndarray:
         """Some rows of features. Without colour, all images have the same."""
         if self.means is None:

@@ -182,6 +182,16 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
             return np.zeros(len(table), bool)
         return table[:, self.count_texture_columns()] < self.settings_["least_colorfulness"]
 
+    def mean_colours(self, table: np.ndarray) -> np.ndarray:
+        """Each channel's mean, from rows of joint features.
+
+        :meta private:
+        """
+        if not self._is_joint:
+            return table[:, :0]
+        means = table[:, self.count_texture_columns() + 1 :][:, : self.n_channels_]
+        return means / self.settings_["colour_mean_weight"]
+
     def shared_window_features(
         self, sample: Sample, windows: Windows
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from coloured import GREEN, PINK, as_grey, painted, two_by_two
+from coloured import GREEN, PINK, PURPLE, as_grey, painted, two_by_two
 from PIL import Image
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
@@ -125,3 +125,10 @@ def test_public_colour_sets(data_folder, name, target):
     classifier = TextureClassifier(max_zoom=2, n_jobs=2).fit(paths[train], labels[train])
     assert classifier.score(paths[test], labels[test]) >= target
     assert 0.02 <= np.mean(classifier.score_samples(paths[test]) < 0.05) <= 0.08
+
+
+def test_a_blank_tile_of_a_classs_colour_goes_to_that_class():
+    classifier = TextureClassifier().fit(X, Y % 2)
+    blanks = np.array([PINK, PURPLE, PINK / 2])[:, None, None] * np.ones((48, 48, 1))
+    assert classifier.predict(blanks).tolist() == [0, 1, 0]
+    assert classifier.predict_proba(blanks).max(axis=1).min() > 0.8
