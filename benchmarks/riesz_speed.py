@@ -1,9 +1,10 @@
 """The Riesz estimators and the classifier beside their peers, on one thread.
 
-python benchmarks/riesz_speed.py
+python benchmarks/riesz_speed.py [images] [colour] [volumes] [texture_map]
 """
 
 import os
+import sys
 import warnings
 from functools import partial
 
@@ -11,9 +12,11 @@ from _timing import best_time, report_ratio
 
 # isort: split
 import numpy as np
+from _data import colour_tiles, noise
 from _mosaic import brodatz_mosaic
 from _peers import lbp_histograms, pictologics_maps
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
 from skriesz import (
     RieszCovariance,
@@ -55,18 +58,20 @@ def images():
 
 def colour():
     """`predict` in colour may take 1.6 times as long as in grey."""
-    for side, n_images in (64, 400), (150, 100), (512, 12):
-        X, y = make_textures(12, 3 * (n_images // 12), side, noise=0.3)
-        X = np.clip(128 + 30 * X, 0, 255).astype(np.uint8).reshape(-1, 3, side, side)
-        X, y = np.ascontiguousarray(np.moveaxis(X, 1, -1)), y[::3][: len(X)]
-        grey = X[..., 0].copy()
+    sets = {"512² noise": (noise(12, 512, 512, 3), np.arange(12) % 2)}
+    for name in ("Kather", "EuroSAT") if "SKRIESZ_DATA" in os.environ else ():
+        data = colour_tiles(name)
+        sets[f"{name}, trained on 1,000"] = data.images[::2], data.target[::2]
+        sets[f"{name}, trained on 40"] = data.images[::50], data.target[::50]
+    for name, (X, y) in sets.items():
+        grey = np.array([Image.fromarray(image).convert("L") for image in X])
         joint, plain = TextureClassifier(color="joint").fit(X, y), TextureClassifier().fit(grey, y)
-        for name, count in ("batch", len(X)), ("one", 1):
-            ours = best_time(partial(joint.predict, X[:count]), 2)
-            peer = best_time(partial(plain.predict, grey[:count]), 2)
-            print(
-                f"predict at {side}², {name}: colour takes {ours / peer:.2f} times as long as grey"
-            )
+        ratios = [
+            best_time(partial(joint.predict, X[rows].copy()), 2)
+            / best_time(partial(plain.predict, grey[rows].copy()), 2)
+            for rows in (slice(None, None, 1 + len(X) // 200), slice(1))
+        ]
+        print(f"colour over grey, {name}: batch {ratios[0]:.2f}, one {ratios[1]:.2f}")
 
 
 def volumes():
@@ -91,8 +96,7 @@ def texture_map():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    images()
-    colour()
-    volumes()
-    if "SKRIESZ_DATA" in os.environ:
-        texture_map()
+    parts = [images, colour, volumes] + [texture_map] * ("SKRIESZ_DATA" in os.environ)
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

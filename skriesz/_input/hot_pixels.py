@@ -29,8 +29,9 @@ def without_hot_pixels(
         count = min(
             max(hot.most_hot_pixels, int(hot.most_hot_share * len(values))), len(values) // 64
         )
-        ends = count, len(values) - 1 - count
-        low, high = np.partition(values, ends)[list(ends)].astype(float)
+        # NumPy vectorises the search for one rank among floats.
+        values = values.astype(np.result_type(values.dtype, np.float32))
+        low, high = (float(np.partition(values, rank)[rank]) for rank in (count, -1 - count))
         reach = (high - low) * hot.hot_excess
         if not reach or (values.min() >= low - reach and values.max() <= high + reach):
             continue

@@ -19,7 +19,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from skriesz._input.colours import mixing_matrix
-from skriesz._kernels.colours import signed_roots
+from skriesz._kernels.colours import signed_roots, small_logarithms
 from skriesz._kernels.logarithm import log_covariances
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
@@ -96,10 +96,15 @@ class Colours:
         n_images, _, n_points = texture.shape
         shape = self.invariants.n_scales + 2, n_images, self.n_channels, n_points
         linear = buffers.empty(shape, np.float32)
-        for sampler, planes in zip(samplers, (slice(1), slice(1, None)), strict=False):
-            linear[0, :, planes] = sampler.cell_means().reshape(n_images, -1, n_points)
+        linear[0, :, 0], linear[1, :, 0] = (
+            samplers[0].cell_means(),
+            samplers[0].responses(0, 0)[:, 0],
+        )
+        self.invariants.recover_isotropic(texture, len(samplers[0].grid), linear[2:, :, 0])
+        for sampler in samplers[1:]:
+            linear[0, :, 1:] = sampler.cell_means().reshape(n_images, -1, n_points)
             for level, band in enumerate(linear[1:]):
-                band[:, planes] = sampler.responses(0, level).reshape(n_images, -1, n_points)
+                band[:, 1:] = sampler.responses(0, level).reshape(n_images, -1, n_points)
         if not self.has_last_block:
             return [linear.reshape(-1, *shape[2:])]
         rows = _texture_rows(self.invariants)
@@ -158,9 +163,10 @@ class Colours:
         for first in range(0, self.n_channels, size):
             group = mixed[..., first : first + size, first : first + size]
             # These span too many decades for the logarithm by squaring.
-            values, vectors = np.linalg.eigh(group)
-            logarithms = np.log(values.clip(0) + self.weighting.colour_floor)
-            group[...] = vectors * logarithms[..., None, :] @ vectors.swapaxes(-1, -2)
+            matrices = np.ascontiguousarray(group).reshape(-1, *group.shape[2:])
+            group[...] = small_logarithms(matrices, self.weighting.colour_floor).reshape(
+                group.shape
+            )
         rows, columns = _pairs_in_groups(self)
         entries = mixed[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
         entries[0] *= self.weighting.pixel_weight

@@ -95,6 +95,21 @@ class Invariants:
             )
         return channels
 
+    def recover_isotropic(self, channels: np.ndarray, n_axes: int, out: np.ndarray) -> None:
+        """Each scale's response of order 0, along the first axis of `out`, with no filtering."""
+        starts = channel_layout(self)[0][: -1 : self.bands_per_octave]
+        for response, start in zip(out, starts, strict=True):
+            np.multiply(channels[:, start], channels[:, start + self.order + 1], out=response)
+            response /= _isotropic_gain(self.order // 2 * 2, n_axes)
+
+
+@memoize
+def _isotropic_gain(order: int, n_axes: int) -> np.ndarray:
+    """The h_0 of an even order, for a response of 1 at order 0."""
+    basis, degrees = harmonic_basis(order, n_axes)
+    gain = basis[degrees == 0] @ templates(order, np.eye(n_axes, 1))[:, 0]
+    return (gain * (-1) ** (order // 2)).astype(np.float32)
+
 
 @memoize
 def channel_layout(invariants: Invariants) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,11 @@ from hypothesis import strategies as st
 from scipy import linalg, ndimage
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureRetriever, feature_cache
+from skriesz._input.batches import Batch
 from skriesz._input.colours import luminance, opponents
+from skriesz._kernels.colours import small_logarithms
+from skriesz.riesz._invariants import Degrees, Invariants
+from skriesz.riesz._sampling import Sampler
 
 X, Y = two_by_two(3)
 JOINT = RieszCovariance(n_scales=2, color="joint").fit(X)
@@ -158,3 +162,23 @@ def test_the_retriever_uses_colour_and_matches_grey_images_by_texture():
     retriever = TextureRetriever().fit([*X[Y < 2], *as_grey(X[Y >= 2])], np.sort(Y) // 2)
     assert retriever.score(as_grey(queries), truth // 2) == 1
     assert retriever.score(queries, truth // 2) == 1
+
+
+@pytest.mark.parametrize(
+    ("order", "grid"), [(1, (24, 24)), (2, (24, 24)), (5, (24, 24)), (4, (12, 12, 12))]
+)
+def test_the_isotropic_response_is_recovered_from_the_channels(order, grid):
+    pixels = np.random.default_rng(0).normal(size=(2, 1, *grid)).astype("f4")
+    sampler = Sampler(Batch(pixels, (1.0,) * len(grid)), JOINT.settings_)
+    invariants, found = Invariants(order, 2, 2, Degrees()), np.empty((2, 2, sampler.n_points), "f4")
+    invariants.recover_isotropic(invariants.compute(sampler), len(grid), found)
+    np.testing.assert_allclose(found, [sampler.responses(0, j)[:, 0] for j in (1, 2)], atol=1e-5)
+
+
+@given(st.integers(1, 8), st.integers(1, 8), st.integers(0, 999))
+def test_small_logarithms_are_exact_over_many_decades(n, rank, seed):
+    random = np.random.default_rng(seed)
+    factor = random.normal(size=(n, rank)) * 10.0 ** random.uniform(-4, 0, rank)
+    values, vectors = np.linalg.eigh(factor @ factor.T + 1e-6 * np.eye(n))
+    found = small_logarithms((factor @ factor.T)[None], 1e-6)[0]
+    np.testing.assert_allclose(found, vectors * np.log(values) @ vectors.T, atol=1e-6)
