@@ -35,6 +35,8 @@ class Dense(NamedTuple):
     coherent_degree: int = 2
     point_distance: float = 2.0
     poolings: tuple[float, ...] = (2.0, 6.0, 16.0, 40.0)
+    # How far the image is mirrored past its edges: half of the coarsest wavelength, or more.
+    mirror_width: float = 16.0
     # Standardised pixels are clipped to this, so that a hot one does not ring far.
     most_deviations: float = 20.0
     # How far a tile reaches past its own part, and how many values a pooling of it may have.
@@ -47,6 +49,7 @@ _FOR_VOLUMES = Dense(
     n_scales=3,
     coherent_degree=1,
     poolings=(1.5, 3.0, 6.0, 12.0),
+    mirror_width=8.0,
     tile_margin=48.0,
     tile_values=80_000_000,
 )
@@ -125,8 +128,7 @@ class DenseFeatures:
         """The channels, and the parts of the orientation tensors, each along a last axis."""
         invariants, degree = self._invariants, self.settings["coherent_degree"]
         grid = -(-np.array(planes.shape[1:]) // steps)
-        # Half of the coarsest wavelength, in points.
-        before = np.ceil(2**invariants.n_scales / np.multiply(steps, spacing)).astype(int)
+        before = np.ceil(self.settings["mirror_width"] / np.multiply(steps, spacing)).astype(int)
         padded_grid = tuple(fast_length(int(n)) for n in grid + 2 * before)
         widths = np.c_[before * steps, (padded_grid - before) * steps - planes.shape[1:]]
         channels, tensors = [], []
