@@ -60,6 +60,10 @@ class Lattice:
     def pooled(self, sigma: float, *, may_thin: bool = True) -> "Lattice":
         """The weighted means under a wider Gaussian, at fewer points if those are enough."""
         steps = pooled_steps(self.steps, self.spacing, sigma) if may_thin else self.steps
+        return self.pooled_at(sigma, steps)
+
+    def pooled_at(self, sigma: float, steps: tuple[int, ...]) -> "Lattice":
+        """Likewise, at points whose steps are multiples of these points'."""
         widths = math.sqrt(sigma**2 - self.sigma**2) / self.cell
         taps = [
             _gaussian_taps(length, width, new // old)
