@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skriesz._input.exposure import Exposure
-from skriesz._utils.lattices import Lattice
+from skriesz._utils.lattices import Lattice, pooled_steps
 from skriesz._utils.settings import settings_of
 from skriesz.anomaly._edges import change_variance, edge_weights, support
 from skriesz.anomaly._light import trend
@@ -32,15 +31,13 @@ class Cue(NamedTuple):
 
 
 class Description(NamedTuple):
-    """A tile's cues, of which the first is at the finest points and the last is the surface."""
+    """A tile's cues, of which the last is the surface."""
 
+    points: Lattice
+    """The finest points."""
     cues: list[Cue]
     blur: np.ndarray
     """How strongly blur affects each channel of the surface."""
-
-    @property
-    def points(self) -> Lattice:
-        return self.cues[0].lattice
 
     @property
     def surface(self) -> Lattice:
@@ -50,9 +47,6 @@ class Description(NamedTuple):
 
 def describe(tiler: Tiler, tile: Tile) -> Description:
     looking, poolings = settings_of(Looking, tiler.settings), tiler.features.poolings
-    if tiler.mixing == "joint" and tiler.exposure is None:
-        # Luminance is scaled like the colours, whose ratios to it then owe nothing to the light.
-        tile = tile._replace(exposure=Exposure(np.zeros(1), np.hypot(*tile.exposure)))
     means, tensors = tiler.lattices(tile, are_pooled=False)
     region = None if means.weights is None else replace(means, values=means.weights, weights=None)
     weights = edge_weights(means, looking.edge_width)
@@ -61,7 +55,9 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
     is_value, n_tensors = wavelengths[:n_means] == 0, len(wavelengths) - n_means
     light = _even_out(means, tensors, is_value, looking)
 
-    fine, *coarser = means.pyramid(poolings)
+    steps = pooled_steps(means.steps, means.spacing, looking.fine_thinning)
+    fine = means.pooled_at(poolings[0], steps)
+    coarser = fine.pyramid(poolings[1:])
     tensor_levels = tensors.pyramid(poolings[1:])
     middle, wide, around = (
         _beside(level, _coherences(own, n_tensors))
@@ -92,7 +88,9 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
     levels = _levels(light, tiler, poolings[-1], around)
     surface = _beside(around.holding(around.values[..., columns]), levels)
     blur = np.pad((wavelengths[0] / wavelengths[columns]) ** 2, (0, levels.shape[-1]))
-    return Description([*cues, Cue(surface, poolings[-1], support(around, region, poolings[-1]))], blur)
+    return Description(
+        light, [*cues, Cue(surface, poolings[-1], support(around, region, poolings[-1]))], blur
+    )
 
 
 def _even_out(means: Lattice, tensors: Lattice, is_value: np.ndarray, looking: Looking) -> Lattice:

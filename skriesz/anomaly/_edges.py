@@ -2,16 +2,21 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage, special
 
+from skriesz._utils.cache import memoize
 from skriesz._utils.lattices import Lattice
 
 
 def edge_weights(lattice: Lattice, width: float) -> np.ndarray:
     """Weights for pooling, which rise from 0 at an edge to 1 at a distance of `width`."""
-    along_axes = [np.minimum(first, first[::-1]) for first in _from_first_edges(lattice)]
+    along_axes = [
+        np.minimum(first, first[::-1])
+        for first in _from_first_edges(lattice.grid, lattice.cell.tolist())
+    ]
     distances = functools.reduce(np.minimum, np.ix_(*along_axes))
     shares = 1 if lattice.weights is None else lattice.weights[..., 0]
     if not np.all(shares):
@@ -25,11 +30,10 @@ def support(lattice: Lattice, region: Lattice | None, sigma: float) -> np.ndarra
 
     The `region` has no weights, and its one channel is the share of each cell that is inside.
     """
-    below = [special.ndtr(first / sigma) for first in _from_first_edges(lattice)]
-    shares = functools.reduce(np.multiply, np.ix_(*[a + a[::-1] - 1 for a in below]))
-    if region is not None:
-        shares = shares * region.pooled(sigma).over(lattice.box, lattice.steps)[..., 0]
-    return np.maximum(shares, 1e-6)
+    shares = _box_support(lattice.grid, tuple(lattice.cell.tolist()), sigma)
+    if region is None:
+        return shares
+    return np.maximum(shares * region.pooled(sigma).over(lattice.box, lattice.steps)[..., 0], 1e-6)
 
 
 def change_variance(
@@ -52,7 +56,13 @@ def change_variance(
     return near / far
 
 
-def _from_first_edges(lattice: Lattice) -> list[np.ndarray]:
+@memoize
+def _box_support(grid: tuple[int, ...], cell: tuple[float, ...], sigma: float) -> np.ndarray:
+    below = [special.ndtr(first / sigma) for first in _from_first_edges(grid, cell)]
+    return functools.reduce(np.multiply, np.ix_(*[a + a[::-1] - 1 for a in below]))
+
+
+def _from_first_edges(grid: Sequence[int], cell: Sequence[float]) -> list[np.ndarray]:
     """The points' distances, along each axis."""
-    pairs = zip(lattice.grid, lattice.cell.tolist(), strict=True)
+    pairs = zip(grid, cell, strict=True)
     return [(np.arange(count, dtype=np.float32) + 0.5) * size for count, size in pairs]

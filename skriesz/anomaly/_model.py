@@ -95,7 +95,9 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
     return np.linalg.inv(factor).T.astype(np.float32)
 
 
-def log_distances(cue: Cue, kinds: np.ndarray, gaussians: Gaussians, settings: Settings) -> np.ndarray:
+def log_distances(
+    cue: Cue, kinds: np.ndarray, gaussians: Gaussians, settings: Settings
+) -> np.ndarray:
     """At each of a cue's points, the logarithm of its squared distance from its kind."""
     lattice, looking = cue.lattice, settings_of(Looking, settings)
     rows, kinds = lattice.values.reshape(kinds.size, -1), kinds.ravel()

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from skriesz._input.exposure import Exposure, measure_exposure, typical_pixels
 from skriesz._input.samples import Sample, load_sample
 from skriesz._utils.cells import Box, block_maxima
 from skriesz._utils.lattices import Lattice
@@ -37,7 +38,19 @@ def without_corners(sample: Sample) -> Sample:
 def tiles_of(tiler: Tiler, index: int, entry: Any) -> list[Tile]:
     """Those of an entry of X, or of all its slices."""
     sample = load_sample(entry, index, tiler.preparation.reading)
-    return [tile for part in sample.slices() for tile in tiler.tiles(without_corners(part))]
+    return [tile for part in sample.slices() for tile in _tiles(tiler, without_corners(part))]
+
+
+def _tiles(tiler: Tiler, sample: Sample) -> list[Tile]:
+    """The contrast is evened out place by place, so a rough exposure is enough."""
+    if tiler.exposure is not None:
+        return tiler.tiles(sample)
+    pixels = typical_pixels(sample)
+    exposure = measure_exposure(pixels[:: len(pixels) // 4096 | 1], tiler.mixing)
+    if tiler.mixing == "joint":
+        # Luminance is scaled like the colours, whose ratios to it then owe nothing to the light.
+        exposure = Exposure(np.zeros(1), np.hypot(*exposure))
+    return replace(tiler, exposure=exposure).tiles(sample)
 
 
 def area_of(tiles: list[Tile]) -> float:
@@ -79,7 +92,7 @@ class Scorer:
 
     def pixels(self, workers: Workers, sample: Sample) -> tuple[np.ndarray, float]:
         """Each pixel has the score of the point whose cell it lies in. Also returns the area."""
-        out, tiles = np.full(sample.shape, -np.inf, np.float32), self.tiler.tiles(sample)
+        out, tiles = np.full(sample.shape, -np.inf, np.float32), _tiles(self.tiler, sample)
         for tile, scores in zip(tiles, workers.over_tiles(self.at_points, tiles), strict=True):
             part = out[tile.core]
             for axis, step in enumerate(self.tiler.steps(tile.spacing)):
@@ -100,8 +113,9 @@ class Scorer:
         levels = [by_steps[steps] for steps in sorted(by_steps, reverse=True)]
         for coarser, finer in itertools.pairwise(levels):
             np.maximum(finer.values, coarser.over(finer.box, finer.steps), out=finer.values)
-        box, is_inside = own_points(tile, description.points)
-        return np.where(is_inside, levels[-1].values[box][..., 0], -np.inf)
+        points = description.points
+        box, is_inside = own_points(tile, points)
+        return np.where(is_inside, levels[-1].over(points.box, points.steps)[box][..., 0], -np.inf)
 
     def distances(self, tile: Tile, description: Description) -> Iterator[Distances]:
         """Cue by cue."""

@@ -13,6 +13,8 @@ class Looking(NamedTuple):
 
     # The width of the planes that are fitted to the light.
     light_pooling: float = 48.0
+    # The fine cue has as few points as a pooling of this width, and its distances are smoothed.
+    fine_thinning: float = 5.0
     fine_smoothing: float = 3.0
     # Lines are sought in images only.
     n_directions: int = 12
@@ -64,6 +66,7 @@ _FOR_VOLUMES = {
     "poolings": (1.5, 4.0, 7.0, 14.0),
     "tile_margin": 80.0,
     "light_pooling": 20.0,
+    "fine_thinning": 1.5,
     "fine_smoothing": 2.0,
     "n_directions": 0,
     "edge_fading": 5.0,

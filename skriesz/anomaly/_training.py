@@ -160,10 +160,10 @@ def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _
     )
 
 
-def _cell_steps(points: Lattice | Tile, steps: tuple[int, ...], tiler: Tiler) -> tuple[int, ...]:
-    """The points in a cell, along each axis."""
-    counts = np.rint(_learning(tiler).cell_size / np.multiply(steps, points.spacing))
-    return tuple(np.maximum(counts, 1).astype(int).tolist())
+def _points_in_a_cell(tiler: Tiler, tile: Tile) -> list[int]:
+    """Along each axis."""
+    distances = np.multiply(tiler.steps(tile.spacing), tile.spacing)
+    return [max(round(_learning(tiler).cell_size / distance), 1) for distance in distances]
 
 
 def _draw_cells(
@@ -178,18 +178,16 @@ def _draw_cells(
 def _cells(held_out: _HeldOut, tile: Tile) -> np.ndarray:
     """For each cell, the kind in its middle, and then each cue's highest distance."""
     description = describe(held_out.tiler, tile)
-    points, found = description.points, list(held_out.distances(tile, description))
+    points = description.points
     box, is_inside = own_points(tile, points)
-    steps = _cell_steps(points, points.steps, held_out.tiler)
-    middles = [
-        np.minimum(np.arange(0, n, step) + step // 2, n - 1)
-        for n, step in zip(is_inside.shape, steps, strict=True)
-    ]
-    columns = [found[0].kinds[box][np.ix_(*middles)] % len(held_out.centres)]
-    for lattice, values, _ in found:
+    counts = _points_in_a_cell(held_out.tiler, tile)
+    middles = centres(tile.own, np.multiply(counts, points.steps).tolist())
+    surfaces = table_at([description.surface], middles.reshape(-1, len(box)))
+    columns = [nearest_kinds(surfaces, held_out.centres)]
+    for lattice, values, _ in held_out.distances(tile, description):
         at_points = lattice.holding(values).over(points.box, points.steps)[box][..., 0]
-        columns.append(block_maxima(np.where(is_inside, at_points, -np.inf), steps))
-    return np.stack(columns, axis=-1, dtype=np.float32)[block_maxima(is_inside, steps)]
+        columns.append(block_maxima(np.where(is_inside, at_points, -np.inf), counts).ravel())
+    return np.stack(columns, axis=-1, dtype=np.float32)[block_maxima(is_inside, counts).ravel()]
 
 
 def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np.ndarray, ...]:
@@ -217,7 +215,7 @@ def _measure(
     found = workers.over_tiles(replace(held_out, index=index).at_points, tiles)
     maxima = np.concatenate(
         [
-            block_maxima(scores, _cell_steps(tile, tiler.steps(tile.spacing), tiler)).ravel()
+            block_maxima(scores, _points_in_a_cell(tiler, tile)).ravel()
             for tile, scores in zip(tiles, found, strict=True)
         ]
     )
