@@ -63,9 +63,9 @@ def report(title, pairs, note=""):
     areas = [area_under_curve(*pair) for pair in pairs]
     alarms, found = (np.mean(np.concatenate(part) < 0) for part in zip(*pairs, strict=True))
     print(
-        f"{title:<34} AUC {np.mean(areas):.3f}  false alarms {alarms:5.1%}  found {found:5.1%}  {note}"
+        f"{title:<34} AUC {np.mean(areas):.3f}  false alarms {alarms:5.1%}  found {found:5.1%}",
+        note,
     )
-    return areas
 
 
 def aitex():
@@ -98,10 +98,10 @@ def planted():
         surfaces = list(getattr(_defects, f"planted_{name}")())
         pairs = [decisions(TextureAnomalyDetector().fit(each.train), each) for each in surfaces]
         kinds = np.array(surfaces[0].kinds)
-        by_kind = [
-            f"{kind} {np.mean([area_under_curve(good, bad[kinds == kind]) for good, bad in pairs]):.2f}"
-            for kind in dict.fromkeys(kinds)
-        ]
+        by_kind = []
+        for kind in dict.fromkeys(kinds):
+            areas = [area_under_curve(good, bad[kinds == kind]) for good, bad in pairs]
+            by_kind.append(f"{kind} {np.mean(areas):.2f}")
         report(f"Planted in {name}", pairs, ", ".join(by_kind))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from skriesz._utils.lattices import Lattice, pooled_steps
 from skriesz._utils.settings import settings_of
-from skriesz.anomaly._edges import change_variance, edge_weights, support
+from skriesz.anomaly._edges import edge_factors, edge_weights
 from skriesz.anomaly._light import trend
 from skriesz.anomaly._lines import line_strengths
 from skriesz.anomaly._settings import Looking
@@ -26,8 +26,11 @@ class Cue(NamedTuple):
     """The deviation of the Gaussian that the values are means under."""
     factors: np.ndarray | float = 1.0
     """For the squared distances, so that edges and the image's size do not raise them."""
-    is_fine: bool = False
-    """Whether the distances are measured against those around them, and smoothed."""
+    tolerance: np.ndarray | float = 0.0
+    """A deviation of each channel that is allowed even if no good image shows it."""
+    least_usual: float | None = None
+    """If given, distances are divided by the usual one around them, or by this if it is more."""
+    smoothing: float = 0.0
 
 
 class Description(NamedTuple):
@@ -57,27 +60,24 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
 
     steps = pooled_steps(means.steps, means.spacing, looking.fine_thinning)
     fine = means.pooled_at(poolings[0], steps)
-    coarser = fine.pyramid(poolings[1:])
-    tensor_levels = tensors.pyramid(poolings[1:])
+    mean_levels, tensor_levels = fine.pyramid(poolings[1:]), tensors.pyramid(poolings[1:])
     middle, wide, around = (
         _beside(level, _coherences(own, n_tensors))
-        for level, own in zip(coarser, tensor_levels, strict=True)
+        for level, own in zip(mean_levels, tensor_levels, strict=True)
     )
-
-    def fading(lattice: Lattice) -> np.ndarray:
-        return support(lattice, region, looking.edge_fading) ** 2
-
-    def steadied(lattice: Lattice, sigma: float) -> np.ndarray:
-        variance = change_variance(lattice, region, sigma, poolings[-1])
-        return fading(lattice) / np.maximum(variance, looking.least_variance)
-
-    in_middle = steadied(middle, poolings[1])
     turns = _turns(tensor_levels[0], tensor_levels[-1], n_tensors, looking.least_direction)
+
+    # At some angles a fine weave beats against the points, and the finest channels show a moiré.
+    fineness = wavelengths[0] / np.where(wavelengths > 0, wavelengths, np.inf)
+    moire = looking.moire_tolerance * fineness**2
+    in_fine, in_middle, in_wide, in_around = edge_factors([fine, *mean_levels], region, looking)
+    least_fine, least_middle, least_wide = looking.least_usual
+    fine = _less(fine, mean_levels[-1])
     cues = [
-        Cue(_less(fine, coarser[-1]), poolings[0], fading(fine), is_fine=True),
-        Cue(_less(middle, around), poolings[1], in_middle),
-        Cue(_less(wide, around), poolings[2], steadied(wide, poolings[2])),
-        Cue(turns, poolings[1], in_middle),
+        Cue(fine, poolings[0], in_fine, 0, least_fine, looking.fine_smoothing),
+        Cue(_less(middle, around), poolings[1], in_middle, moire, least_middle),
+        Cue(_less(wide, around), poolings[2], in_wide, moire / 2, least_wide),
+        Cue(turns, poolings[1], in_middle, 0, least_middle),
     ]
     if looking.n_directions:
         first_plane = (a.holding(a.values[..., is_value.argmax()]) for a in (means, middle))
@@ -85,12 +85,11 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
 
     # Further planes hold mostly noise if their colour is even, so only the first tells the kind.
     columns = np.r_[: is_value.argmax(), n_means : n_means + n_tensors // tiler.features.n_planes]
-    levels = _levels(light, tiler, poolings[-1], around)
+    levels = _levels(light, tiler, around)
     surface = _beside(around.holding(around.values[..., columns]), levels)
-    blur = np.pad((wavelengths[0] / wavelengths[columns]) ** 2, (0, levels.shape[-1]))
-    return Description(
-        light, [*cues, Cue(surface, poolings[-1], support(around, region, poolings[-1]))], blur
-    )
+    fineness = np.pad(fineness[columns], (0, levels.shape[-1]))
+    cues.append(Cue(surface, poolings[-1], in_around, looking.kind_tolerance * (1 + 2 * fineness)))
+    return Description(light, cues, fineness**2)
 
 
 def _even_out(means: Lattice, tensors: Lattice, is_value: np.ndarray, looking: Looking) -> Lattice:
@@ -108,15 +107,16 @@ def _even_out(means: Lattice, tensors: Lattice, is_value: np.ndarray, looking: L
     return means.holding(light)
 
 
-def _levels(light: Lattice, tiler: Tiler, sigma: float, around: Lattice) -> np.ndarray:
+def _levels(light: Lattice, tiler: Tiler, around: Lattice) -> np.ndarray:
     """What tells surfaces apart beside their texture: calibrated values, or else colour."""
     if tiler.exposure is None and tiler.mixing != "joint":
         return around.values[..., :0]
-    levels = light.pooled(sigma).values
+    levels = light.pooled(tiler.features.poolings[-1]).values
     if tiler.exposure is not None:
+        levels[..., -1] *= 2  # From the root of the contrast to the contrast.
         return levels
-    # The opponents are four times as strong as luminance, which is about 1.
-    return levels[..., 1:3] / (2 * np.maximum(np.abs(levels[..., :1]), 0.1))
+    brightness = np.maximum(np.abs(levels[..., :1]), 1)
+    return tiler.settings["colour_weight"] * levels[..., 1:3] / brightness
 
 
 def _beside(lattice: Lattice, more: np.ndarray) -> Lattice:

@@ -253,7 +253,9 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         self.offset_ = float(np.quantile(scores, rate, method="weibull"))
         needed = math.ceil(1 / rate - 1 - 1e-9)
         if len(scores) < needed:
-            self.offset_ += self.tail_ * math.log(rate * (len(scores) + 1))
+            # Few images understate how images vary, so the step is a cautious one.
+            slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
+            self.offset_ += slope * math.log(rate * (len(scores) + 1))
             warn(
                 f"false_alarm_rate={rate:g} needs at least {needed:,} good images, and there are "
                 f"too few: {len(scores):,}. The threshold is extrapolated, so the true rate may "

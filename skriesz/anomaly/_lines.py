@@ -36,7 +36,7 @@ def line_strengths(detail: Lattice, looking: Looking) -> Lattice:
 
 @memoize
 def _line_filters(
-    shape: tuple[int, int], cell: tuple[float, float], n_directions: int, length: float
+    shape: tuple[int, ...], cell: tuple[float, ...], n_directions: int, length: float
 ) -> np.ndarray:
     """The half spectra of Gaussians that extend along one direction each."""
     rows, columns = np.ix_(fft.fftfreq(shape[0], cell[0]), fft.rfftfreq(shape[1], cell[1]))

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from skriesz._utils.lattices import Lattice
-from skriesz._utils.settings import Settings, settings_of
+from skriesz._utils.settings import Settings
 from skriesz.anomaly._cues import Cue
-from skriesz.anomaly._settings import Learning, Looking
 
 # Rounding noise must not count where good images are blank.
 _LEAST_DEVIATION = 1e-3
@@ -54,7 +53,9 @@ def _squared_distances(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.square(values[..., None, :] - centres).sum(axis=-1)
 
 
-def fit_changes(rows: np.ndarray, members: list[np.ndarray], n_prior: float) -> Gaussians:
+def fit_changes(
+    rows: np.ndarray, members: list[np.ndarray], n_prior: float, tolerance: np.ndarray | float
+) -> Gaussians:
     """For a cue that is a change from the surroundings, and so is centred on 0.
 
     A kind with few `members` leans on the covariance of all, which counts for `n_prior` rows.
@@ -66,7 +67,7 @@ def fit_changes(rows: np.ndarray, members: list[np.ndarray], n_prior: float) -> 
         (product + n_prior * common) / (count + n_prior)
         for product, count in zip(products, counts, strict=True)
     ]
-    whitenings = [_whitening(c + 0.01 * np.diag(np.diag(c))) for c in covariances]
+    whitenings = [_whitening(c + np.diag(0.01 * np.diag(c) + tolerance**2)) for c in covariances]
     return Gaussians(np.zeros((len(members), rows.shape[1]), np.float32), np.array(whitenings))
 
 
@@ -75,7 +76,7 @@ def fit_surfaces(
     members: list[np.ndarray],
     centres: np.ndarray,
     blur: np.ndarray,
-    learning: Learning,
+    tolerance: np.ndarray | float,
 ) -> Gaussians:
     """For the surface itself. A few images show little of how it may vary, so more is allowed."""
     means, whitenings = centres.copy(), []
@@ -83,8 +84,9 @@ def fit_surfaces(
         if len(own):
             mean[:] = rows[own].mean(axis=0)
         changes = (rows[own] - mean).astype(float)
-        blurred = learning.blur_tolerance * mean * (blur - blur.mean()) * (blur > 0)
-        allowed = np.outer(blurred, blurred) + learning.kind_tolerance**2 * np.eye(len(mean))
+        # The contrast is evened out, so what blur takes from fine channels goes to coarse ones.
+        blurred = mean * (blur - blur.mean()) * (blur > 0)
+        allowed = np.outer(blurred, blurred) + tolerance**2 * np.eye(len(mean))
         whitenings.append(_whitening(changes.T @ changes / max(len(own), 1) + allowed))
     return Gaussians(means, np.array(whitenings))
 
@@ -99,7 +101,7 @@ def log_distances(
     cue: Cue, kinds: np.ndarray, gaussians: Gaussians, settings: Settings
 ) -> np.ndarray:
     """At each of a cue's points, the logarithm of its squared distance from its kind."""
-    lattice, looking = cue.lattice, settings_of(Looking, settings)
+    lattice = cue.lattice
     rows, kinds = lattice.values.reshape(kinds.size, -1), kinds.ravel()
     squares, found = np.empty(len(rows), np.float32), np.flatnonzero(np.bincount(kinds))
     for kind in found:
@@ -108,9 +110,10 @@ def log_distances(
         white = (values - mean if mean.any() else values) @ gaussians.whitenings[kind]
         squares[own] = np.einsum("ij,ij->i", white, white)
     distances = lattice.holding(squares.reshape(lattice.grid) * cue.factors)
-    if cue.is_fine:
+    if cue.least_usual is not None:
         around = lattice.holding(np.sqrt(distances.values)).pooled(settings["poolings"][-1])
-        usual = np.maximum(around.over(lattice.box, lattice.steps), looking.least_usual)
+        usual = np.maximum(around.over(lattice.box, lattice.steps), cue.least_usual)
         distances = lattice.holding(distances.values / usual**2)
-        distances = distances.pooled(looking.fine_smoothing, may_thin=False)
-    return np.log(distances.values[..., 0] + np.float32(looking.least_distance**2))
+    if cue.smoothing:
+        distances = distances.pooled(cue.smoothing, may_thin=False)
+    return np.log(distances.values[..., 0] + np.float32(settings["least_distance"] ** 2))

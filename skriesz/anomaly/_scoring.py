@@ -48,7 +48,7 @@ def _tiles(tiler: Tiler, sample: Sample) -> list[Tile]:
     pixels = typical_pixels(sample)
     exposure = measure_exposure(pixels[:: len(pixels) // 4096 | 1], tiler.mixing)
     if tiler.mixing == "joint":
-        # Luminance is scaled like the colours, whose ratios to it then owe nothing to the light.
+        # Luminance keeps its level, so that the colours can be taken as shares of it.
         exposure = Exposure(np.zeros(1), np.hypot(*exposure))
     return replace(tiler, exposure=exposure).tiles(sample)
 

@@ -16,6 +16,13 @@ class Looking(NamedTuple):
     # The fine cue has as few points as a pooling of this width, and its distances are smoothed.
     fine_thinning: float = 5.0
     fine_smoothing: float = 3.0
+    # At the three widths, distances count from the usual one nearby, if that is above these.
+    least_usual: tuple[float, ...] = (0.3, 1.0, 1.2)
+    # Deviations that are allowed: of the finest channels from place to place, and from the kind.
+    moire_tolerance: float = 0.03
+    kind_tolerance: float = 0.03
+    # Of a surface's colour, as a share of its brightness, beside its texture.
+    colour_weight: float = 6.0
     # Lines are sought in images only.
     n_directions: int = 12
     line_length: float = 10.0
@@ -27,7 +34,7 @@ class Looking(NamedTuple):
     least_direction: float = 0.02
     least_line: float = 0.001
     least_variance: float = 0.1
-    least_usual: float = 0.3
+    least_support: float = 0.1
     least_distance: float = 0.1
 
 
@@ -40,23 +47,32 @@ class Learning(NamedTuple):
     kind_radius: float = 0.3
     # How many independent places the covariance of all kinds counts for, in that of each.
     prior_places: float = 20.0
-    # How far a good surface may differ from its kind: in each channel, and by blur.
-    kind_tolerance: float = 0.03
+    # The share by which blur may weaken a good surface's finest channels.
     blur_tolerance: float = 0.2
     n_folds: int = 4
     # Scores are scaled by their maxima in cells of this size, of which so many are kept.
     cell_size: float = 32.0
     most_cells: int = 50_000
-    # How many cells the scale of all kinds counts for, in that of each.
     # Scores are 0 and 1 at these quantiles of those maxima.
     quantiles: tuple[float, float] = (0.5, 0.9)
+    # How many cells the scale of all kinds counts for, in that of each.
     prior_cells: float = 64.0
+    # However alike the good images are, these are the least distance that scores 0, as a
+    # logarithm, and the least rise that scores 1 more.
+    least_location: float = -1.0
+    least_scale: float = 0.1
+    # The surface changes too slowly for cells to show its range, so its scale is fixed.
+    surface_scale: float = 0.3
+    # With too few images, the least rise in the threshold for a rate that is e times lower.
+    least_extrapolation: float = 1.0
 
 
 # The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.
 _DENSE = {
     "order": 2,
     "n_scales": 3,
+    # The aligned channels of a fine weave show the strongest moiré.
+    "highest_aligned": 1,
     "coherent_degree": 1,
     "poolings": (2.0, 8.0, 16.0, 32.0),
     "tile_margin": 256.0,

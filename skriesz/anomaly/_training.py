@@ -22,8 +22,6 @@ from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
 
 # A kind is held out by whole images if no fold has more of it; or else by parts of images.
 _MOST_IN_A_FOLD = 0.8
-# A cue's scale cannot be less, however alike the good images are.
-_LEAST_SCALE = 0.05
 
 
 class Learned(NamedTuple):
@@ -44,12 +42,13 @@ class _Points(NamedTuple):
     area: float
     """That of the tile, in pixels of the resolution."""
     sigmas: list[float]
+    tolerances: list[np.ndarray | float]
     blur: np.ndarray
 
 
 @dataclass(frozen=True)
 class _HeldOut(Scorer):
-    """It has Gaussians for each fold and kind, and scores a place by those that have not seen it."""
+    """With Gaussians for each fold and kind, it scores a place by those that have not seen it."""
 
     is_widespread: np.ndarray
     index: int = 0
@@ -118,6 +117,7 @@ def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
         _parts(tile, places, _learning(tiler)),
         area,
         [cue.width for cue in description.cues],
+        [cue.tolerance for cue in description.cues],
         description.blur,
     )
 
@@ -134,17 +134,19 @@ def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _
     kind_centres = find_kinds(surfaces, most, learning.kind_radius)
     kinds, n_kinds = nearest_kinds(surfaces, kind_centres), len(kind_centres)
 
+    rows_a_place = [max(len(kinds) / area * (2 * s) ** n_axes, 1) for s in tiles[0].sigmas]
+    *tolerances, surface_tolerance = tiles[0].tolerances
+    blur = learning.blur_tolerance * tiles[0].blur
+
     def fitted(is_used: np.ndarray) -> list[Gaussians]:
+        # One tiny image lies in a single fold, and nothing can be held out.
         is_used = is_used if is_used.any() else ~is_used
         members = [np.flatnonzero(is_used & (kinds == kind)) for kind in range(n_kinds)]
-        rows_a_place = [len(kinds) / area * (2 * sigma) ** n_axes for sigma in tiles[0].sigmas]
-        return [
-            *(
-                fit_changes(rows, members, learning.prior_places * max(count, 1))
-                for rows, count in zip(changes, rows_a_place, strict=False)
-            ),
-            fit_surfaces(surfaces, members, kind_centres, tiles[0].blur, learning),
+        gaussians = [
+            fit_changes(rows, members, learning.prior_places * count, tolerance)
+            for rows, count, tolerance in zip(changes, rows_a_place, tolerances, strict=False)
         ]
+        return [*gaussians, fit_surfaces(surfaces, members, kind_centres, blur, surface_tolerance)]
 
     counts = np.zeros((n_kinds, learning.n_folds))
     np.add.at(counts, (kinds, indices % learning.n_folds), 1)
@@ -199,10 +201,10 @@ def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np
         share = len(own) / (len(own) + learning.prior_cells)
         quantiles = np.quantile(own, learning.quantiles, axis=0) if len(own) else common
         each.append(share * quantiles + (1 - share) * common)
-    low, high = np.moveaxis(each, 0, -1).astype(np.float32)
-    scales = np.maximum(high - low, _LEAST_SCALE)
-    # The surface changes too slowly for cells to show its range, so its tolerances set the scale.
-    low[-1], scales[-1] = np.maximum(low[-1], 0), 0.3
+    low, high = np.stack(each, axis=-1, dtype=np.float32)
+    scales = np.maximum(high - low, learning.least_scale)
+    low = np.maximum(low, learning.least_location)
+    low[-1], scales[-1] = np.maximum(low[-1], 0), learning.surface_scale
     return low, scales
 
 

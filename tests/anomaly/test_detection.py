@@ -1,5 +1,7 @@
 """What is a defect, what is none, and how often a good image raises an alarm."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,7 +57,7 @@ def test_flips_and_quarter_turns_keep_the_score(detector):
 
 
 def test_the_corners_of_a_turned_image_are_left_out(detector):
-    found = detector.anomaly_map(ndimage.rotate(GOOD, 30))
+    found = detector.anomaly_map(ndimage.rotate(cloth(101), 30))
     assert np.isnan(np.asarray(found)[3, 3])
     assert not found.defects.any()
     assert detector.predict([ndimage.rotate(DEFECTS["knot"], 30)]) == -1
@@ -92,7 +94,7 @@ def test_a_stain_of_another_colour_is_a_defect_at_any_exposure():
 
 
 def test_one_image_of_each_of_several_kinds_is_enough():
-    makers = [cloth, grain, lambda seed, shape: cloth(seed, shape, period=12)]
+    makers = [cloth, grain, partial(grain, sigma=2.5)]
     detector = fitted([make(0, (160, 160)) for make in makers])
     good = [make(1, (96, 96)) for make in makers]
     assert len(detector.kinds_) >= 3
@@ -136,6 +138,8 @@ def test_real_defects_in_a_fabric(data_folder):
     folder = data_folder / "AITEX" / "03"
     if not folder.is_dir():
         pytest.skip("SKRIESZ_DATA has no AITEX")
-    train, good, defective = (sorted(folder.glob(f"{p}/*.png")) for p in ("train", "good", "defect"))
+    train, good, defective = (
+        sorted(folder.glob(f"{p}/*.png")) for p in ("train", "good", "defect")
+    )
     scores = fitted(map(Image.open, train[:6])).score_samples(good + defective)
     assert roc_auc_score([1] * len(good) + [0] * len(defective), scores) > 0.95

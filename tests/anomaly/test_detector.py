@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from surfaces import cloth, fitted, grain, peak_of, spot, with_knot
 
 from skriesz import Scan, TextureAnomalyDetector
+from skriesz.anomaly._cues import describe
 
 pytestmark = pytest.mark.filterwarnings("ignore:false_alarm_rate=")
 FEW = [cloth(seed, (64, 80)) for seed in range(3)]
@@ -22,7 +23,17 @@ def expected():
     return fitted(FEW).score_samples(NEW)
 
 
-def test_the_common_checks_pass():
+def test_the_common_checks_pass(monkeypatch):
+    known = {}
+
+    def remembered(tiler, tile):  # The checks fit to the same few rows again and again.
+        key = tile.sample.pixels.astype(float).tobytes(), np.array(tile.exposure).tobytes()
+        if key not in known:
+            known[key] = describe(tiler, tile)
+        return known[key]
+
+    for module in "_scoring", "_training":
+        monkeypatch.setattr(f"skriesz.anomaly.{module}.describe", remembered)
     # Some checks need outliers among images of two pixels, which differ only in their exposure.
     detector = TextureAnomalyDetector(keep_contrast=True, image_shape=(1, -1))
     results = check_estimator(detector, on_fail=None, on_skip=None)
