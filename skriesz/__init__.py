@@ -23,6 +23,7 @@ from skriesz.riesz._harmonics import steering_matrix
 from skriesz.riesz._signatures import SteeredSignatureLearner
 from skriesz.riesz._steering import dominant_angle
 from skriesz.riesz._transform import riesz_transform
+from skriesz.segmentation._segmenter import TextureSegmenter
 
 __version__ = "0.2.0.dev0"
 
@@ -38,6 +39,7 @@ __all__ = [
     "TextureClassifier",
     "TextureMap",
     "TextureRetriever",
+    "TextureSegmenter",
     "curvelet_transform",
     "dominant_angle",
     "feature_cache",

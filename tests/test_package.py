@@ -25,6 +25,7 @@ LAYERS = [
     {"_base"},
     {"riesz", "curvelet"},
     {"classifier", "retrieval"},
+    {"segmentation"},
     {"plotting", "datasets"},
     {"__init__"},
 ]
