@@ -170,3 +170,10 @@ def test_a_model_of_the_first_release_reads_images_as_it_did(tmp_path):
     tifffile.imwrite(tmp_path / "calibrated.tif", grey, **options)
     forms = [*tmp_path.iterdir(), np.dstack([grey] * 4), Scan(grey, spacing=3)]
     np.testing.assert_allclose(model.transform(forms), model.transform([grey] * 4))
+
+
+def test_a_classifier_of_the_first_release_says_what_it_lacks():
+    model = STORED(RELEASES[0].with_name("0.1.0.joblib"))["classifier"][0]
+    for method in model.score_samples, model.kneighbors:
+        with pytest.raises(ValueError, match=r"fitted by skriesz 0\.1\.0.*Fit it again"):
+            method(X)
