@@ -1,0 +1,121 @@
+"""From an image to the classes of its pixels, tile by tile."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skriesz._input.samples import Sample
+from skriesz._utils.cells import Box, widened
+from skriesz._utils.lattices import Lattice, centres, table_at
+from skriesz._utils.limits import check_output_size
+from skriesz._utils.settings import settings_of
+from skriesz.classifier._training import class_scores
+from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, slabs_of
+from skriesz.segmentation._context import with_context
+from skriesz.segmentation._discriminant import softmax
+from skriesz.segmentation._labels import count_pairs, load_pair, load_whole
+
+# A table of so many values stays in the cache on its way through the classifier.
+_CHUNK_VALUES = 2**20
+
+
+class Prediction(NamedTuple):
+    """The settings of prediction."""
+
+    # The widths at which the first guess is pooled, in pixels of the resolution.
+    context_poolings: tuple[float, ...] = (2.5, 6.0, 16.0, 40.0)
+    # Between points that give a class at least this probability, it is interpolated.
+    sure: float = 0.9
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What a worker needs of a fitted `TextureSegmenter`, which documents the fields."""
+
+    tiler: Tiler
+    classes: np.ndarray
+    guess: np.ndarray
+    means: np.ndarray
+    scales: np.ndarray
+    classifier: Any
+    offsets: np.ndarray
+
+    def labels(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
+        return self._assembled(workers, self._load(entry, index), are_labels=True)
+
+    def probabilities(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
+        return self._assembled(workers, self._load(entry, index), are_labels=False)
+
+    def pairs(
+        self, unlabeled: int | None, workers: Workers, index: int, entry: Any, labels: Any
+    ) -> Counter[Any]:
+        """As `count_pairs` gives them."""
+        sample, truth = load_pair(entry, labels, index, self.tiler.preparation.reading)
+        return count_pairs(truth, self._assembled(workers, sample, are_labels=True), unlabeled)
+
+    def _load(self, entry: Any, index: int) -> Sample:
+        return load_whole(entry, index, self.tiler.preparation.reading)
+
+    def _assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
+        shape = sample.shape if are_labels else (*sample.shape, len(self.classes))
+        dtype = self.classes.dtype if are_labels else np.float32
+        check_output_size(shape, dtype, "Use predict for labels alone, or pass parts of the image.")
+        out, tiles = np.zeros(shape, dtype), self.tiler.tiles(sample)
+        results = workers.over_tiles(partial(_at_points, self), tiles)
+        for tile, lattice in zip(tiles, results, strict=True):
+            part, (first, *others) = out[tile.core], tile.own
+            for rows in slabs_of(part.shape):
+                box = slice(first.start + rows.start, first.start + rows.stop), *others
+                values = lattice.over(box, (1,) * len(box))
+                part[rows] = self.classes[values.argmax(axis=-1)] if are_labels else values
+        if sample.inside is None:
+            return out
+        outside = (
+            ~sample.inside if are_labels else np.repeat(~sample.inside[..., None], shape[-1], -1)
+        )
+        out[outside] = 0
+        return np.ma.masked_array(out, outside)
+
+
+def _at_points(predictor: Predictor, tile: Tile) -> Lattice:
+    """The probabilities at the points that a tile's own pixels lie among.
+
+    They are computed at twice the distance first, and then again wherever those leave a doubt.
+    """
+    tiler, settings = predictor.tiler, settings_of(Prediction, predictor.tiler.settings)
+    lattices = with_context(predictor.guess, settings.context_poolings, tiler.lattices(tile))
+    box, fine, spacing = lattices[0].box, lattices[0].steps, tile.spacing
+    coarse = tuple(2 * step for step in fine)
+    points = centres(box, coarse)
+    values = np.zeros((*points.shape[:-1], len(predictor.classes)), np.float32)
+    near = _around(tile.own, coarse)
+    values[near] = _classified(predictor, lattices, points[near])
+
+    values, near = Lattice(values, coarse, spacing).over(box, fine), _around(tile.own, fine)
+    is_open = reduce(np.maximum, np.moveaxis(values[near], -1, 0)) < settings.sure
+    values[near][is_open] = _classified(predictor, lattices, centres(box, fine)[near][is_open])
+    return Lattice(values, fine, spacing)
+
+
+def _around(box: Box, steps: tuple[int, ...]) -> Box:
+    """The points of a lattice from which a box of pixels is interpolated."""
+    pairs = zip(box, steps, strict=True)
+    return widened(
+        tuple(slice(s.start // step, s.stop // step) for s, step in pairs), [2] * len(box)
+    )
+
+
+def _classified(predictor: Predictor, lattices: list[Lattice], points: np.ndarray) -> np.ndarray:
+    rows, step = points.reshape(-1, points.shape[-1]), _CHUNK_VALUES // len(predictor.means)
+    out = np.empty((len(rows), len(predictor.classes)), np.float32)
+    for first in range(0, len(rows), step):
+        table = table_at(lattices, rows[first : first + step])
+        table -= predictor.means
+        table /= predictor.scales
+        out[first : first + step] = softmax(
+            class_scores(predictor.classifier, table) + predictor.offsets
+        )
+    return out.reshape(*points.shape[:-1], out.shape[1])
