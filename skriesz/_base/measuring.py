@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base.estimator import ImageEstimator
 from skriesz._base.feature_cache import through_cache
 from skriesz._base.tables import Job, Notes, gather
+from skriesz._base.units import WithUnits
 from skriesz._base.warnings import warn_of_coarse_scans, warn_of_failures, warn_of_small_regions
 from skriesz._input import survey
 from skriesz._input.batches import Batch
@@ -19,15 +19,13 @@ from skriesz._input.entries import Entries, as_entries
 from skriesz._input.labels import check_label_count
 from skriesz._input.preparation import Input, Preparation
 from skriesz._input.regions import Regions
-from skriesz._input.samples import Reading, is_lazy, sample_name
+from skriesz._input.samples import is_lazy, sample_name
 from skriesz._input.scans import ImagesLike
 from skriesz._input.views import View, source_of
 from skriesz._spectra.coverage import Edges
 from skriesz._utils.checks import (
     check_integer,
     check_option,
-    check_positive,
-    check_spacing,
     is_auto,
 )
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
@@ -35,10 +33,9 @@ from skriesz._utils.limits import MAX_SCALES
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz._utils.settings import default_settings, settings_of
 from skriesz._utils.types import OnError, Scales
-from skriesz._utils.warn import warn
 
 
-class Measuring(TransformerMixin, ImageEstimator, ABC):
+class Measuring(TransformerMixin, WithUnits, ABC):
     """The working part of `ImageTransformer`, which documents it and names the rows."""
 
     n_scales: Scales
@@ -87,19 +84,13 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
             )
         joint = ("auto", "joint") if self._joins_channels else ()
         check_option("color", self.color, (*joint, "luminance", "channels"))
-        check_option("keep_contrast", self.keep_contrast, (False, True))
-        check_option("use_surroundings", self.use_surroundings, (False, True))
-        check_option("spatial_dims", self.spatial_dims, (2, 3))
+        self._check_input_parameters()
         if self.spatial_dims == 3 and not self._takes_volumes:
             raise ValueError(
                 f"{type(self).__name__} is 2-D only. Keep spatial_dims=2 and pass "
                 "skriesz.Scan(volume, slice_axis=...), or use RieszFilterbank, RieszCovariance "
                 "or TextureClassifier."
             )
-        if self.channel_axis is not None:
-            check_integer("channel_axis", self.channel_axis, -4, 3)
-        if self.resolution is not None:
-            check_positive("resolution", self.resolution)
 
     def fit_transform(self, X: ImagesLike, y: ArrayLike | None = None) -> np.ndarray:
         with restored_on_failure(self):
@@ -126,7 +117,7 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
         entries = as_entries(self, X, reset=True)
         check_label_count(y, len(entries))
         self.settings_ = default_settings([Input, Regions, Edges, *self._setting_groups])
-        self._fit_units(entries)
+        self._fit_units(entries, skips_errors=self.on_error == "nan")
         self._fit_channels(entries)
         self._fit_scales(entries)
         record_parameters(self, but=("on_error",))
@@ -137,28 +128,6 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
         self, look: Callable[..., survey.Found], entries: Entries, only: range | None = None
     ) -> list[survey.Found]:
         return survey.survey(look, entries, self.n_jobs, self.on_error == "nan", only)
-
-    def _fit_units(self, entries: Entries) -> None:
-        """Choose the resolution, and the spacing of samples that carry none."""
-        given = None if self.spacing is None else check_spacing(self.spacing, self.spatial_dims)
-        self.spacing_, found = given, [given]
-        if isinstance(entries, list) and any(map(survey.may_carry_spacing, entries)):
-            found = self._survey(partial(survey.spacing_of, self.reading()), entries)
-        spacings = [spacing for spacing in found if spacing is not None]
-        if self.resolution is not None and not spacings:  # It is a number of pixels.
-            self.spacing_ = (1.0,) * self.spatial_dims
-        self.resolution_ = self.resolution or (
-            survey.typical_resolution(spacings) if spacings else None
-        )
-        if (
-            given is not None
-            and spacings
-            and not any(np.allclose(given, s, 0.01, 0) for s in spacings)
-        ):
-            warn(
-                f"spacing={self.spacing!r} is not used, since every sample has its own, such as "
-                f"{spacings[0]}. To override a file's, pass skriesz.Scan(path, spacing=...)."
-            )
 
     def _fit_channels(self, entries: Entries) -> None:
         """Count the channels that are kept. Grey stands for equal red, green and blue."""
@@ -205,14 +174,6 @@ class Measuring(TransformerMixin, ImageEstimator, ABC):
         ):
             entries = entries[:1]
         self._preparation().check([(i, e) for i, e in enumerate(entries) if not is_lazy(e)])
-
-    def reading(self) -> Reading:
-        """How this transformer reads an entry of X, once it is fitted.
-
-        :meta private:
-        """
-        reads = self.settings_["reads_transparency"], self.settings_["reads_calibration"]
-        return Reading(self.spatial_dims, self.channel_axis, self.spacing_, *reads)
 
     def _preparation(self) -> Preparation:
         regions = settings_of(Regions, self.settings_)

@@ -1,4 +1,4 @@
-"""How an estimator that filters images itself checks its input parameters and fits its units."""
+"""How an estimator that filters images checks its input parameters and fits its units."""
 
 from functools import partial
 

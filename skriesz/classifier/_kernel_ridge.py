@@ -20,12 +20,15 @@ from skriesz.classifier._regression import (
     kernel,
     kernel_exponents,
     solve,
+    solve_by_classes,
     solve_on_landmarks,
 )
 from skriesz.storage import Storable
 
 MOST_EXACT_SAMPLES = 11_000
 _N_LANDMARKS = 4000
+# So few samples a class would leave each with too few landmarks.
+_FEW_IN_A_CLASS = 40
 _ROWS_AT_A_TIME = 128
 # In units of the last place: what rounding leaves of a singular value of zero.
 _ROUNDING = 100
@@ -41,7 +44,8 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
     This is the last step of `TextureClassifier`; it takes a table of features. All classes count
     equally, however many samples they have. Above 11,000 samples the kernel is approximated from
-    4,000 of them, so that time and memory grow linearly.
+    4,000 of them, so that time and memory grow linearly. If those are in hundreds of small classes,
+    each class is instead fitted exactly, against a part of the others.
 
     Parameters
     ----------
@@ -127,7 +131,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         for rows, exponents in self._exponents(self.landmarks_[is_scored].astype(table.dtype)):
             exponents[groups[is_scored][rows, None] == groups] = -np.inf
             familiarities[rows] = self._familiarities(exponents, scores[rows])
-        return scores, familiarities
+        return scores, familiarities * self._closeness(table[is_scored], self.landmarks_[is_scored])
 
     def _fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
@@ -155,10 +159,12 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
             factor = factorise(kernel(samples, samples), ridges)
             coef = solve(factor, targets)
         else:
-            chosen = np.random.default_rng(0).permutation(chosen)
-            chosen = chosen[np.argsort(ranks_in_group(codes[chosen]), kind="stable")]
-            chosen = chosen[: max(_N_LANDMARKS, len(totals))]
-            coef = solve_on_landmarks(samples, samples[chosen], targets, ridges)
+            mixed = np.random.default_rng(0).permutation(chosen)
+            spread = mixed[np.argsort(ranks_in_group(codes[mixed]), kind="stable")][:_N_LANDMARKS]
+            if len(samples) <= _FEW_IN_A_CLASS * len(totals):
+                coef = solve_by_classes(samples, codes, spread, targets, ridges)
+            else:
+                chosen, coef = spread, solve_on_landmarks(samples, samples[spread], targets, ridges)
         self.landmarks_, self.coef_ = samples[chosen].astype(float), coef.astype(float)
         self.offsets_, self.landmark_classes_ = -np.sum(self.landmarks_**2, axis=1), codes[chosen]
         return factor, targets
@@ -222,10 +228,11 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         :meta private:
         """
         scores, familiarities = np.empty((len(table), len(self.classes_))), np.empty(len(table))
-        for rows, exponents in self._exponents(self.project(table)):
+        samples = self.project(table)
+        for rows, exponents in self._exponents(samples):
             scores[rows] = self._scores(exponents)
             familiarities[rows] = self._familiarities(exponents, scores[rows])
-        return scores, familiarities
+        return scores, familiarities * self._closeness(table, samples)
 
     def _exponents(self, samples: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         arrays = [a.astype(samples.dtype, copy=False) for a in (self.landmarks_, self.offsets_)]
@@ -243,4 +250,11 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         """The best score, discounted by the distance to that class in units of its spread."""
         best = scores.argmax(axis=1)
         nearest = exponents.max(1, where=self.landmark_classes_ == best[:, None], initial=-np.inf)
-        return scores.max(axis=1).clip(0) * np.exp(nearest / (2 * self.spreads_[best] + 1e-6))
+        return scores.max(axis=1).clip(0) * np.exp(nearest / (self.spreads_[best] + 1e-6))
+
+    def _closeness(self, table: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """A factor that falls with what the projection leaves out of each row."""
+        weights = 1 / np.sum(self.components_**2, axis=1)  # The components are orthogonal.
+        left_out = np.sum((table - self.mean_) ** 2, axis=1) - samples**2 @ weights
+        variance = np.mean(self.landmarks_**2 @ weights) or 1.0
+        return (left_out.clip(0) / variance + 1e-2) ** -0.3

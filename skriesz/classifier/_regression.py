@@ -48,6 +48,22 @@ def solve_on_landmarks(
     return linalg.solve_triangular(basis, solve(factorise(products, 1), moments), 1, lower=True)
 
 
+def solve_by_classes(
+    samples: np.ndarray,
+    codes: np.ndarray,
+    shared: np.ndarray,
+    targets: np.ndarray,
+    ridges: np.ndarray,
+) -> np.ndarray:
+    """Exact coefficients for some classes at a time, from their samples and the `shared` ones."""
+    coef = np.zeros_like(targets)
+    for classes in np.array_split(np.arange(targets.shape[1]), -(-len(samples) // len(shared))):
+        rows = np.union1d(np.flatnonzero(np.isin(codes, classes)), shared)
+        factor = factorise(kernel(samples[rows], samples[rows]), ridges[rows])
+        coef[np.ix_(rows, classes)] = solve(factor, targets[np.ix_(rows, classes)])
+    return coef
+
+
 def held_out_residuals(factor: np.ndarray, coef: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each sample's residuals, had its group been left out. The factor is used up.
 

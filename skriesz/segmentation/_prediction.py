@@ -12,6 +12,7 @@ from skriesz._utils.cells import Box, widened
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.limits import check_output_size
 from skriesz._utils.settings import settings_of
+from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import class_scores
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, slabs_of
 from skriesz.segmentation._context import with_context
@@ -48,6 +49,16 @@ class Predictor:
 
     def probabilities(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
         return self._assembled(workers, self._load(entry, index), are_labels=False)
+
+    def texture_map(self, workers: Workers, index: int, entry: Any) -> TextureMap:
+        sample = self._load(entry, index)
+        probabilities = self._assembled(workers, sample, are_labels=False)
+        labels = self.classes[np.ma.getdata(probabilities).argmax(axis=-1)]
+        if sample.inside is not None:
+            labels = np.ma.masked_array(labels, ~sample.inside)
+        pixel = (1,) * labels.ndim
+        grid = pixel, pixel, sample.shape, sample.source, sample.inside
+        return TextureMap(labels, probabilities, self.classes, *grid)
 
     def pairs(
         self, unlabeled: int | None, workers: Workers, index: int, entry: Any, labels: Any

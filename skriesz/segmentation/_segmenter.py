@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -21,7 +21,7 @@ from skriesz._input.scans import ImageLike, ImagesLike, Pixels
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
 from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Spacing, SpatialDims
+from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.riesz._dense_tiles import Tiler, Workers
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
@@ -128,7 +128,7 @@ class TextureSegmenter(WithUnits):
         unlabeled: int | None = -1,
         classifier: BaseEstimator | None = None,
         *,
-        color: Literal["auto", "joint", "channels", "luminance"] = "auto",
+        color: JointColor = "auto",
         channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
@@ -140,7 +140,7 @@ class TextureSegmenter(WithUnits):
         verbose: int = 0,
     ) -> None:
         super().__init__(
-            color=color,  # type: ignore[arg-type]
+            color=color,
             channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,
@@ -226,7 +226,7 @@ class TextureSegmenter(WithUnits):
         return self._workers("predict_proba").over_images(work, self._entries(X))
 
     def predict_map(self, image: ImageLike) -> TextureMap:
-        """Return one image's labels and probabilities as a map, for plotting.
+        """Return one image's labels and probabilities as a map, which can be plotted and saved.
 
         Parameters
         ----------
@@ -238,13 +238,8 @@ class TextureSegmenter(WithUnits):
         TextureMap
             Its windows are single pixels.
         """
-        work = self._predictor().probabilities
-        [probabilities] = self._workers("predict_map").over_images(work, self._entries([image]))
-        labels = self.classes_[np.ma.getdata(probabilities).argmax(axis=-1)]
-        if np.ma.isMaskedArray(probabilities):
-            labels = np.ma.masked_array(labels, np.ma.getmaskarray(probabilities)[..., 0])
-        pixel = (1,) * labels.ndim
-        return TextureMap(labels, probabilities, self.classes_, pixel, pixel, labels.shape)
+        work = self._predictor().texture_map
+        return self._workers("predict_map").over_images(work, self._entries([image]))[0]
 
     def score(self, X: ImagesLike, y: Iterable[Pixels]) -> float:
         """Return the mean over the classes of the intersection over union (IoU).

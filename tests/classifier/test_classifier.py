@@ -136,6 +136,7 @@ def test_the_approximate_kernel_agrees_with_the_exact_one(monkeypatch):
     exact = KernelRidgeClassifier().fit(X, y).decision_function(queries)
     monkeypatch.setattr(_kernel_ridge, "MOST_EXACT_SAMPLES", 10)
     monkeypatch.setattr(_kernel_ridge, "_N_LANDMARKS", len(X))
+    monkeypatch.setattr(_kernel_ridge, "_FEW_IN_A_CLASS", 1)
     np.testing.assert_allclose(
         KernelRidgeClassifier().fit(X, y).decision_function(queries), exact, atol=1e-4
     )

@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from skriesz import KernelRidgeClassifier, RieszCovariance, TextureClassifier
+from skriesz.classifier import _kernel_ridge
 from skriesz.classifier._rows import choose_views
 from skriesz.datasets import make_textures
 
@@ -107,3 +108,13 @@ def test_neighbors_are_positions_in_the_training_set():
     assert (np.diff(distances) >= 0).all()
     with pytest.raises(ValueError, match="only 11 training images"):
         model.kneighbors(images, 12)
+
+
+def test_very_many_small_classes_are_fitted_as_well_in_parts(monkeypatch):
+    random = np.random.default_rng(0)
+    centres, labels = random.normal(size=(100, 20)), np.arange(100).repeat(10)
+    train, test = centres[labels] + 0.8 * random.normal(size=(2, 1000, 20))
+    exact = KernelRidgeClassifier().fit(train, labels).score(test, labels)
+    monkeypatch.setattr(_kernel_ridge, "MOST_EXACT_SAMPLES", 500)
+    monkeypatch.setattr(_kernel_ridge, "_N_LANDMARKS", 250)
+    assert KernelRidgeClassifier().fit(train, labels).score(test, labels) > exact - 0.03 > 0.5
