@@ -107,18 +107,16 @@ def planted():
 
 def sizes():
     """False alarms on generated surfaces of other sizes than those that were learned from."""
-    random = np.random.default_rng(0)
-    for learned in 64, 128, 256:
-        alarms = {size: [] for size in (64, 128, 256, 512)}
-        for grain in 0.6, 0.8, 1.0, 1.4:
-            good = [_defects.plastic(random, grain, learned) for _ in range(40)]
-            detector = TextureAnomalyDetector().fit(good)
-            for size, found in alarms.items():
-                found += [
-                    *detector.predict([_defects.plastic(random, grain, size) for _ in range(40)])
-                ]
-        shares = [f"{size}²: {np.mean(np.less(found, 0)):.1%}" for size, found in alarms.items()]
-        print(f"From 40 images of {learned}², asking for 5%: false alarms at", ", ".join(shares))
+    random, sides = np.random.default_rng(0), (64, 128, 256, 512)
+    alarms = np.zeros((3, len(sides)))
+    for grain in 0.6, 1.0, 1.4:
+        images = np.array([_defects.plastic(random, grain, 512) for _ in range(80)])
+        for row, learned in zip(alarms, sides, strict=False):
+            detector = TextureAnomalyDetector().fit(images[:40, :learned, :learned])
+            row += [np.mean(detector.predict(images[40:, :n, :n]) == -1) / 3 for n in sides]
+    for row, learned in zip(alarms, sides, strict=False):
+        shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(sides, row, strict=True))
+        print(f"From 40 images of {learned}², asking for 5%: false alarms at {shares}")
 
 
 def speed():

@@ -69,14 +69,14 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
 
     # At some angles a fine weave beats against the points, and the finest channels show a moiré.
     fineness = wavelengths[0] / np.where(wavelengths > 0, wavelengths, np.inf)
-    moire = looking.moire_tolerance * fineness**2
+    moire = looking.moire_tolerance * fineness
     in_fine, in_middle, in_wide, in_around = edge_factors([fine, *mean_levels], region, looking)
     least_fine, least_middle, least_wide = looking.least_usual
     fine = _less(fine, mean_levels[-1])
     cues = [
         Cue(fine, poolings[0], in_fine, 0, least_fine, looking.fine_smoothing),
         Cue(_less(middle, around), poolings[1], in_middle, moire, least_middle),
-        Cue(_less(wide, around), poolings[2], in_wide, moire / 2, least_wide),
+        Cue(_less(wide, around), poolings[2], in_wide, 0.7 * moire, least_wide),
         Cue(turns, poolings[1], in_middle, 0, least_middle),
     ]
     if looking.n_directions:
