@@ -132,11 +132,11 @@ def speed():
 def memory():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{index}.png") for index in range(256)]
+        paths = [Path(folder, f"{index}.png") for index in range(128)]
         for path in paths:
             Image.fromarray(_defects.plastic(random, 1.0, 256)).save(path)
         TextureAnomalyDetector().fit(paths[:4])  # It fills the caches of filters.
-        for count in 4, 16, 64, 256:
+        for count in 4, 16, 128:
             tracemalloc.start()
             TextureAnomalyDetector().fit(paths[:count])
             peak = tracemalloc.get_traced_memory()[1]
@@ -145,7 +145,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "false_alarm_rate=")
+    warnings.filterwarnings("ignore", "false_alarm_rate=|The training images were too small")
     parts = {part.__name__: part for part in (aitex, planted, sizes, speed, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

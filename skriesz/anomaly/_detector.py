@@ -202,6 +202,7 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         scorer, entries = self._scorer(), list(as_entries(self, X, reset=False))
         self._warn_of_coarse_scans(entries)
         peaks, areas = np.transpose(self._workers("score").over_images(scorer.peak, entries))
+        self._warn_of_larger_images(areas.max())
         return self._allowances(areas) - peaks
 
     def decision_function(self, X: ImagesLike) -> np.ndarray:
@@ -229,6 +230,7 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         self._warn_of_coarse_scans([image])
         sample = without_corners(load_image(image, self.reading()))
         scores, area = scorer.pixels(self._workers("anomaly_map"), sample)
+        self._warn_of_larger_images(area)
         if sample.inside is not None:
             scores = np.ma.masked_array(np.where(sample.inside, scores, np.nan), ~sample.inside)
         return AnomalyMap(scores, float(self._allowances(area) - self.offset_), sample.source)
@@ -246,6 +248,14 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         """How much higher the highest score of good images of some areas is than the typical."""
         cell = self.settings_["cell_size"] ** self.spatial_dims
         return self.tail_ * np.log(np.maximum(areas, cell) / max(self.typical_area_, cell))
+
+    def _warn_of_larger_images(self, area: float) -> None:
+        side = self.settings_["least_side"]
+        if self.typical_area_ < side**self.spatial_dims and area > 2 * self.typical_area_:
+            warn(
+                "The training images were too small to set a threshold for larger ones, so "
+                f"expect more false alarms. Fit to images at least {side:g} pixels across."
+            )
 
     def _fit_offset(self) -> None:
         """A new good image falls below the k-th lowest of n others with the chance k/(n + 1)."""

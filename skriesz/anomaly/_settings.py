@@ -41,7 +41,8 @@ class Looking(NamedTuple):
 class Learning(NamedTuple):
     """The settings of the model of good surfaces, and of its threshold."""
 
-    most_points: int = 30_000
+    # Points that the Gaussians are fitted to.
+    most_rows: int = 2**16
     most_kinds: int = 12
     # Kinds are added until nine places in ten lie so near to one.
     kind_radius: float = 0.3
@@ -65,6 +66,8 @@ class Learning(NamedTuple):
     surface_scale: float = 0.3
     # With too few images, the least rise in the threshold for a rate that is e times lower.
     least_extrapolation: float = 1.0
+    # Images that are smaller across cannot show how a surface varies over the wider poolings.
+    least_side: float = 90.0
 
 
 # The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.
@@ -87,6 +90,7 @@ _FOR_VOLUMES = {
     "n_directions": 0,
     "edge_fading": 5.0,
     "cell_size": 16.0,
+    "least_side": 40.0,
 }
 
 

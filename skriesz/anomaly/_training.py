@@ -62,7 +62,7 @@ class _HeldOut(Scorer):
 
 def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     learning = _learning(tiler)
-    draw = partial(_draw_points, tiler, math.ceil(learning.most_points / len(entries)))
+    draw = partial(_draw_points, tiler, math.ceil(learning.most_rows / len(entries)))
     scorer, held_out = _fit_gaussians(tiler, workers.over_images(draw, entries))
 
     n_cells = math.ceil(learning.most_cells / len(entries))

@@ -116,6 +116,11 @@ def test_too_few_images_for_the_rate_bring_a_warning_and_a_wider_margin():
         assert TextureAnomalyDetector(0.01).fit(images).offset_ < enough.offset_
 
 
+def test_small_training_images_bring_a_warning_for_larger_ones():
+    with pytest.warns(UserWarning, match="too small to set a threshold for larger"):
+        fitted([cloth(0, (48, 48))]).predict([GOOD])
+
+
 def test_a_defective_training_image_has_the_lowest_held_out_score():
     images = [cloth(seed) for seed in range(6)]
     images[3] = with_knot(images[3])

@@ -1,6 +1,7 @@
 """The detector's forms of input, its errors and scikit-learn's conventions."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from surfaces import cloth, fitted, grain, peak_of, spot, with_knot
 
 from skriesz import Scan, TextureAnomalyDetector
 from skriesz.anomaly._cues import describe
+from skriesz.anomaly._settings import Learning, Looking, detector_settings
+from skriesz.riesz._dense import dense_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:false_alarm_rate=")
 FEW = [cloth(seed, (64, 80)) for seed in range(3)]
@@ -54,6 +57,22 @@ def test_a_pickle_names_only_public_classes_and_keeps_its_settings(detector, mon
     assert b"skriesz.anomaly" not in saved
     monkeypatch.setattr("skriesz.anomaly._detector.detector_settings", None)
     np.testing.assert_array_equal(pickle.loads(saved).score_samples(NEW), before)
+
+
+def test_the_groups_of_settings_share_no_name():
+    names = [*Looking._fields, *Learning._fields, *dense_settings(2)]
+    assert len(set(names)) == len(names)
+
+
+def test_memory_does_not_grow_with_the_images(monkeypatch):
+    settings, peaks = detector_settings(2) | {"most_rows": 2000}, []
+    monkeypatch.setattr("skriesz.anomaly._detector.detector_settings", lambda _: settings)
+    for count in 3, 3, 12:
+        tracemalloc.start()
+        fitted(FEW[:1] * count)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
 
 
 def test_threads_and_progress_change_nothing(expected, capsys):
