@@ -4,6 +4,8 @@ from skriesz._base.feature_cache import feature_cache
 from skriesz._input.objects import with_objects
 from skriesz._input.scans import Scan, with_regions
 from skriesz._windows.feature_map import FeatureMap
+from skriesz.anomaly._detector import TextureAnomalyDetector
+from skriesz.anomaly._map import AnomalyMap
 from skriesz.classifier._classifier import TextureClassifier
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._texture_map import TextureMap
@@ -31,6 +33,7 @@ from skriesz.segmentation._segmenter import TextureSegmenter
 __version__ = "0.2.0.dev0"
 
 __all__ = [
+    "AnomalyMap",
     "CurveletPOFeatures",
     "FeatureMap",
     "KDEFeatures",
@@ -41,6 +44,7 @@ __all__ = [
     "Scan",
     "SteeredSignatureLearner",
     "SymmetricKLDistances",
+    "TextureAnomalyDetector",
     "TextureClassifier",
     "TextureMap",
     "TextureRetriever",

@@ -25,7 +25,7 @@ LAYERS = [
     {"_base"},
     {"riesz", "curvelet", "orientation"},
     {"classifier", "retrieval"},
-    {"segmentation"},
+    {"segmentation", "anomaly"},
     {"plotting", "datasets"},
     {"__init__"},
 ]

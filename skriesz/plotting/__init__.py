@@ -1,5 +1,6 @@
 """Matplotlib displays. Each takes `ax=` and returns what it drew on."""
 
+from skriesz.plotting._anomaly_map import plot_anomaly_map
 from skriesz.plotting._curvelet import plot_band_density, plot_wedge_energies
 from skriesz.plotting._orientation import plot_orientation_histogram, plot_orientation_map
 from skriesz.plotting._retrieval import plot_matches, plot_precision_recall
@@ -13,6 +14,7 @@ from skriesz.plotting._riesz import (
 from skriesz.plotting._texture_map import plot_texture_map
 
 __all__ = [
+    "plot_anomaly_map",
     "plot_band_density",
     "plot_convergence",
     "plot_matches",

@@ -60,6 +60,8 @@ def test_every_estimator_is_stored_under_its_public_name():
     saved = [list(map(STORED, RELEASES)), TextureClassifier().fit(X, Y).predict_map(X[0], 50)]
     saved += [skriesz.RieszFilterbank(2, 2).fit(X).transform_map(X[0], 50)]
     saved += [skriesz.local_orientation(X[0])]
+    detector = skriesz.TextureAnomalyDetector(0.5).fit(X[:1])
+    saved += [detector, detector.anomaly_map(X[0])]
     texts = {text for _, text, _ in pickletools.genops(pickle.dumps(saved)) if type(text) is str}
     assert {text for text in texts if text.startswith("skriesz.")} == {
         "skriesz.storage",
