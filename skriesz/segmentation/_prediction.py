@@ -1,6 +1,7 @@
 """From an image to the classes of its pixels, tile by tile."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, slabs_of
 from skriesz.segmentation._context import with_context
 from skriesz.segmentation._discriminant import softmax
 from skriesz.segmentation._labels import count_pairs, load_pair, load_whole
+from skriesz.segmentation._levelling import Change, ClassShapes, Levelling, choose_change
 
 # A table of so many values stays in the cache on its way through the classifier.
 _CHUNK_VALUES = 2**20
@@ -43,6 +45,7 @@ class Predictor:
     scales: np.ndarray
     classifier: Any
     offsets: np.ndarray
+    shapes: ClassShapes
 
     def labels(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
         return self._assembled(workers, self._load(entry, index), are_labels=True)
@@ -70,12 +73,42 @@ class Predictor:
     def _load(self, entry: Any, index: int) -> Sample:
         return load_whole(entry, index, self.tiler.preparation.reading)
 
+    def _tile_results(self, workers: Workers, tiles: list[Tile]) -> Iterable[Lattice]:
+        """All tiles are levelled alike, as the middle one is."""
+        if len(tiles) == 1:
+            return workers.over_tiles(self._lone_result, tiles)
+        change = None
+        if tiles and self.tiler.exposure is None:
+            [change] = Workers(workers.n_jobs).over_tiles(
+                self._tile_change, [tiles[len(tiles) // 2]]
+            )
+        return workers.over_tiles(partial(self._tile_result, change), tiles)
+
+    def _lone_result(self, tile: Tile) -> Lattice:
+        lattices = self.tiler.lattices(tile)
+        return _at_points(self, tile, lattices, self._change(lattices))
+
+    def _tile_result(self, change: Change | None, tile: Tile) -> Lattice:
+        return _at_points(self, tile, self.tiler.lattices(tile), change)
+
+    def _tile_change(self, tile: Tile) -> Change | None:
+        return self._change(self.tiler.lattices(tile))
+
+    def _change(self, lattices: list[Lattice]) -> Change | None:
+        if self.tiler.exposure is not None:
+            return None
+        is_own_value = self.shapes["is_own_value"]
+        # Of joint colours only luminance, the first, was centred.
+        is_centred = is_own_value & ((is_own_value.cumsum() == 1) | (self.tiler.mixing != "joint"))
+        settings = settings_of(Levelling, self.tiler.settings)
+        return choose_change(lattices, self.shapes, is_centred, settings)
+
     def _assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
         shape = sample.shape if are_labels else (*sample.shape, len(self.classes))
         dtype = self.classes.dtype if are_labels else np.float32
         check_output_size(shape, dtype, "Use predict for labels alone, or pass parts of the image.")
         out, tiles = np.zeros(shape, dtype), self.tiler.tiles(sample)
-        results = workers.over_tiles(partial(_at_points, self), tiles)
+        results = self._tile_results(workers, tiles)
         for tile, lattice in zip(tiles, results, strict=True):
             part, (first, *others) = out[tile.core], tile.own
             for rows in slabs_of(part.shape):
@@ -91,13 +124,17 @@ class Predictor:
         return np.ma.masked_array(out, outside)
 
 
-def _at_points(predictor: Predictor, tile: Tile) -> Lattice:
+def _at_points(
+    predictor: Predictor, tile: Tile, lattices: list[Lattice], change: Change | None
+) -> Lattice:
     """The probabilities at the points that a tile's own pixels lie among.
 
     They are computed at twice the distance first, and then again wherever those leave a doubt.
     """
-    tiler, settings = predictor.tiler, settings_of(Prediction, predictor.tiler.settings)
-    lattices = with_context(predictor.guess, settings.context_poolings, tiler.lattices(tile))
+    settings = settings_of(Prediction, predictor.tiler.settings)
+    if change is not None:
+        change.apply(lattices)
+    lattices = with_context(predictor.guess, settings.context_poolings, lattices)
     box, fine, spacing = lattices[0].box, lattices[0].steps, tile.spacing
     coarse = tuple(2 * step for step in fine)
     points = centres(box, coarse)

@@ -103,6 +103,9 @@ class TextureSegmenter(WithUnits):
         By which the classifier's features are standardised.
     class_offsets_ : array of shape (n_classes,)
         Added to the classifier's scores, since rare classes were drawn more often.
+    class_shapes_ : dict
+        The classes' mean features, and a matrix that whitens them. By these an image of mostly one
+        class gets back the brightness and contrast that standardising took from it.
     spacing_ : tuple of float or None
         The spacing of samples that carry none.
     resolution_ : float or None
@@ -310,7 +313,7 @@ class TextureSegmenter(WithUnits):
     def _fit_classifier(self, lesson: Lesson) -> None:
         table, codes, self.guess_ = lesson.table, lesson.codes, lesson.guess
         self.feature_means_, self.feature_scales_ = lesson.feature_means, lesson.feature_scales
-        self.class_offsets_ = lesson.class_offsets
+        self.class_offsets_, self.class_shapes_ = lesson.class_offsets, lesson.class_shapes
         if self.classifier is None:
             self.classifier_ = fit_network(table, codes)
             return
@@ -365,4 +368,5 @@ class TextureSegmenter(WithUnits):
             self.feature_scales_,
             self.classifier_,
             self.class_offsets_,
+            self.class_shapes_,
         )

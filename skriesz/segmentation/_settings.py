@@ -5,6 +5,7 @@ from skriesz._input.regions import Regions
 from skriesz._utils.settings import Settings, default_settings
 from skriesz.riesz._dense import dense_settings
 from skriesz.segmentation._growing import Growing
+from skriesz.segmentation._levelling import Levelling
 from skriesz.segmentation._prediction import Prediction
 from skriesz.segmentation._training import Training
 
@@ -20,5 +21,5 @@ _FOR_VOLUMES = {
 
 
 def segmenter_settings(spatial_dims: int) -> Settings:
-    settings = default_settings([Input, Regions, Training, Growing, Prediction])
+    settings = default_settings([Input, Regions, Training, Growing, Levelling, Prediction])
     return settings | dense_settings(spatial_dims) | (_FOR_VOLUMES if spatial_dims == 3 else {})

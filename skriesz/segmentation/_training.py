@@ -12,6 +12,7 @@ from skriesz.segmentation._context import with_context
 from skriesz.segmentation._discriminant import class_moments, discriminant, shrunk
 from skriesz.segmentation._growing import Growing, find_textures, grow_strokes
 from skriesz.segmentation._labels import Labelled
+from skriesz.segmentation._levelling import ClassShapes, Levelling, fit_shapes
 from skriesz.segmentation._outlines import Outline
 from skriesz.segmentation._points import PointReader, Points, joined
 from skriesz.segmentation._survey import Survey, survey_of
@@ -56,6 +57,7 @@ class Lesson(NamedTuple):
     feature_means: np.ndarray
     feature_scales: np.ndarray
     class_offsets: np.ndarray
+    class_shapes: ClassShapes
 
 
 class Trainer:
@@ -107,6 +109,8 @@ class Trainer:
         """`area` is that of the regions that the points stand for, in pixels of the resolution."""
         n_channels = len(self.tiler.features.wavelengths())
         table = self.reader.table(points)[:, : n_poolings * n_channels]
+        levelling = settings_of(Levelling, self.tiler.settings)
+        shapes = fit_shapes(table, points.codes, self.tiler.features.wavelengths() == 0, levelling)
         means, within = class_moments(table, points.codes, len(sizes))
         # Over a small area the wider poolings hardly vary, and chance could look decisive.
         doubt = min(self.training.small_area / area, 1)
@@ -125,7 +129,7 @@ class Trainer:
         table /= np.sqrt(variances)
         offsets = self.training.prior_power * np.log(sizes) - shares
         offsets = (offsets - offsets.mean()).astype(np.float32)
-        return Lesson(table, points.codes, guess, means, np.sqrt(variances), offsets)
+        return Lesson(table, points.codes, guess, means, np.sqrt(variances), offsets, shapes)
 
     def _supported_poolings(self, area: float) -> int:
         widths = 2 * np.sqrt(np.pi) * np.array(self.tiler.features.poolings)

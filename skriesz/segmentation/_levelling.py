@@ -1,0 +1,112 @@
+"""Undoing what standardising does to an image that holds mostly one class.
+
+A crop of one dark texture is standardised to the same mean and deviation as the whole mosaic was.
+So a gain and an offset are sought under which an image's features fit a single class.
+"""
+
+import itertools
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+from scipy import linalg
+
+from skriesz._utils.lattices import Lattice, centres, table_at
+from skriesz.segmentation._discriminant import class_moments, shrunk, some_rows
+
+_GAINS = 2.0 ** np.linspace(-5, 1.5, 40)
+_ENOUGH_POINTS = 400
+
+
+class Levelling(NamedTuple):
+    """The settings of levelling."""
+
+    # The pooling whose features are compared, counted from the finest.
+    levelling_pooling: int = 1
+    levelling_shrinkage: float = 2.0
+    # The typical squared distance to the one class must be under this share of that to the
+    # nearest class, as the image is.
+    levelling_share: float = 0.8
+    # Past this relative deviation of its bands' strength an image is not of one texture. Made
+    # faint enough, it would still fit a plain class.
+    most_unevenness: float = 0.2
+
+
+class Change(NamedTuple):
+    """A factor and an offset for each channel of a pooling."""
+
+    factors: np.ndarray
+    offsets: np.ndarray
+
+    def apply(self, lattices: list[Lattice]) -> None:
+        """Change dense features, which have two lattices for each pooling, in place."""
+        first = lattices[0].values.shape[-1]
+        for lattice, part in zip(lattices, itertools.cycle([slice(first), slice(first, None)])):
+            lattice.values[...] *= self.factors[part]
+            lattice.values[...] += self.offsets[part]
+
+
+class ClassShapes(TypedDict):
+    """The classes' means, a matrix that whitens their variation, and the training's misfit."""
+
+    means: np.ndarray
+    whitening: np.ndarray
+    is_own_value: np.ndarray
+    """Which channels are the planes' own values."""
+    misfit: float
+
+
+def fit_shapes(
+    table: np.ndarray, codes: np.ndarray, is_own_value: np.ndarray, settings: Levelling
+) -> ClassShapes:
+    columns = table[:, settings.levelling_pooling * len(is_own_value) :][:, : len(is_own_value)]
+    means, within = class_moments(columns, codes, codes.max() + 1)
+    whitening = linalg.inv(linalg.cholesky(shrunk(within, settings.levelling_shrinkage)))
+    shapes = ClassShapes(
+        means=means, whitening=whitening.astype(np.float32), is_own_value=is_own_value, misfit=0
+    )
+    shapes["misfit"] = _misfit(columns[some_rows(len(columns))], shapes)
+    return shapes
+
+
+def choose_change(
+    lattices: list[Lattice], shapes: ClassShapes, is_centred: np.ndarray, settings: Levelling
+) -> Change | None:
+    """The change that suits a tile's dense features, or None if none clearly does."""
+    table, means, best = _some_points(lattices, settings.levelling_pooling), shapes["means"], None
+    if not len(table) or (misfit := _misfit(table, shapes)) <= shapes["misfit"]:
+        return None
+    strengths = np.linalg.norm(table[:, ~shapes["is_own_value"]], axis=1)
+    if strengths.std() > settings.most_unevenness * strengths.mean():
+        return None
+    least, level = misfit + np.log(settings.levelling_share), np.median(table, axis=0)
+    for gain in _GAINS:
+        factors = np.where(shapes["is_own_value"], gain, np.sqrt(gain)).astype(np.float32)
+        offsets = (means - factors * level) * is_centred
+        misfits = _distances(table * factors, means - offsets, shapes).mean(axis=1)
+        if misfits.min() < least:
+            least, best = misfits.min(), Change(factors, offsets[misfits.argmin()])
+    return best
+
+
+def _misfit(table: np.ndarray, shapes: ClassShapes) -> float:
+    return float(_distances(table, shapes["means"], shapes).min(axis=0).mean())
+
+
+def _distances(table: np.ndarray, means: np.ndarray, shapes: ClassShapes) -> np.ndarray:
+    """Log squared distances from each class, at these `means`, to each row.
+
+    They count relative to the class's strength, or else shrinking would always help.
+    """
+    rows, middles = table @ shapes["whitening"], means @ shapes["whitening"]
+    squares = np.sum(middles**2, axis=1)[:, None] - 2 * middles @ rows.T + np.sum(rows**2, axis=1)
+    strengths = np.sum(means[:, ~shapes["is_own_value"]] ** 2, axis=1, keepdims=True) + 1e-12
+    return np.log(squares.clip(1e-3) / strengths)
+
+
+def _some_points(lattices: list[Lattice], pooling: int) -> np.ndarray:
+    finest, pooled = lattices[0], lattices[2 * pooling :][:2]
+    points = centres(finest.box, pooled[0].steps).reshape(-1, len(finest.grid))
+    if finest.weights is not None:
+        points = points[table_at([finest.holding(finest.weights)], points)[:, 0] > 0.5]
+    some = np.random.RandomState(0).permutation(len(points))[:_ENOUGH_POINTS]
+    return table_at(pooled, points[some])

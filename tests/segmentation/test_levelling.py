@@ -1,0 +1,26 @@
+import numpy as np
+
+from skriesz import TextureSegmenter
+from skriesz.datasets import make_textures
+
+
+def test_a_crop_of_one_texture_keeps_its_label_at_any_gain():
+    textures = make_textures(3, 1, 128, noise=0.5)[0]
+    parts = textures * np.reshape([4, 12, 30], (3, 1, 1)) + np.reshape([40, 190, 120], (3, 1, 1))
+    truth = np.indices((128, 384))[1] // 128
+    segmenter = TextureSegmenter().fit([np.hstack(parts)], [truth])
+    for label, part in enumerate(parts):
+        found, brighter = segmenter.predict([part, 3 * part + 7])
+        assert np.mean(found == label) > 0.98
+        assert np.mean(found == brighter) > 0.999
+
+
+def test_a_textured_image_is_not_levelled_into_an_empty_background():
+    textures = make_textures(3, 1, 128, noise=0.3)[0] * 25 + 110
+    empty = np.random.default_rng(0).normal(240, 1, (128, 128))
+    truth = np.indices((128, 384))[1] // 128
+    segmenter = TextureSegmenter().fit([np.hstack([empty, *textures[:2]])], [truth])
+    images = [empty, textures[0], np.hstack(textures[:2]), textures[2]]
+    background, *others = (np.mean(labels == 0) for labels in segmenter.predict(images))
+    assert background > 0.98
+    assert max(others) < 0.02
