@@ -13,7 +13,7 @@ from scipy import linalg
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz.segmentation._discriminant import class_moments, shrunk, some_rows
 
-_GAINS = 2.0 ** np.linspace(-5, 1.5, 40)
+_GAINS = 2.0 ** np.linspace(-8, 1.5, 48)
 _ENOUGH_POINTS = 400
 
 
@@ -22,6 +22,8 @@ class Levelling(NamedTuple):
 
     # The pooling whose features are compared, counted from the finest.
     levelling_pooling: int = 1
+    # Longer bands would ring into a faint class from its neighbours.
+    levelling_wavelength: float = 16.0
     levelling_shrinkage: float = 2.0
     # The typical squared distance to the one class must be under this share of that to the
     # nearest class, as the image is.
@@ -56,35 +58,49 @@ class ClassShapes(TypedDict):
 
 
 def fit_shapes(
-    table: np.ndarray, codes: np.ndarray, is_own_value: np.ndarray, settings: Levelling
+    table: np.ndarray, codes: np.ndarray, wavelengths: np.ndarray, settings: Levelling
 ) -> ClassShapes:
-    columns = table[:, settings.levelling_pooling * len(is_own_value) :][:, : len(is_own_value)]
-    means, within = class_moments(columns, codes, codes.max() + 1)
+    is_used = wavelengths <= settings.levelling_wavelength
+    columns = table[:, settings.levelling_pooling * len(wavelengths) + np.flatnonzero(is_used)]
+    within = class_moments(columns, codes, codes.max() + 1)[1]
+    # Points near borders, of which the training has many, would shift a mean.
+    means = np.array([np.median(columns[codes == code], axis=0) for code in range(codes.max() + 1)])
     whitening = linalg.inv(linalg.cholesky(shrunk(within, settings.levelling_shrinkage)))
     shapes = ClassShapes(
-        means=means, whitening=whitening.astype(np.float32), is_own_value=is_own_value, misfit=0
+        means=means,
+        whitening=whitening.astype(np.float32),
+        is_own_value=wavelengths[is_used] == 0,
+        misfit=0,
     )
     shapes["misfit"] = _misfit(columns[some_rows(len(columns))], shapes)
     return shapes
 
 
 def choose_change(
-    lattices: list[Lattice], shapes: ClassShapes, is_centred: np.ndarray, settings: Levelling
+    lattices: list[Lattice],
+    shapes: ClassShapes,
+    wavelengths: np.ndarray,
+    is_centred: np.ndarray,
+    settings: Levelling,
 ) -> Change | None:
     """The change that suits a tile's dense features, or None if none clearly does."""
-    table, means, best = _some_points(lattices, settings.levelling_pooling), shapes["means"], None
+    is_used, is_own_value = wavelengths <= settings.levelling_wavelength, shapes["is_own_value"]
+    table = _some_points(lattices, settings.levelling_pooling)[:, is_used]
     if not len(table) or (misfit := _misfit(table, shapes)) <= shapes["misfit"]:
         return None
-    strengths = np.linalg.norm(table[:, ~shapes["is_own_value"]], axis=1)
+    strengths = np.linalg.norm(table[:, ~is_own_value], axis=1)
     if strengths.std() > settings.most_unevenness * strengths.mean():
         return None
-    least, level = misfit + np.log(settings.levelling_share), np.median(table, axis=0)
+    least, level, best = misfit + np.log(settings.levelling_share), np.median(table, axis=0), None
     for gain in _GAINS:
-        factors = np.where(shapes["is_own_value"], gain, np.sqrt(gain)).astype(np.float32)
-        offsets = (means - factors * level) * is_centred
-        misfits = _distances(table * factors, means - offsets, shapes).mean(axis=1)
+        factors = np.where(wavelengths == 0, gain, np.sqrt(gain)).astype(np.float32)
+        offsets = (shapes["means"] - factors[is_used] * level) * is_centred[is_used]
+        misfits = _distances(table * factors[is_used], shapes["means"] - offsets, shapes).mean(
+            axis=1
+        )
         if misfits.min() < least:
-            least, best = misfits.min(), Change(factors, offsets[misfits.argmin()])
+            least, best = misfits.min(), Change(factors, np.zeros_like(factors))
+            best.offsets[is_used] = offsets[misfits.argmin()]
     return best
 
 
@@ -99,7 +115,8 @@ def _distances(table: np.ndarray, means: np.ndarray, shapes: ClassShapes) -> np.
     """
     rows, middles = table @ shapes["whitening"], means @ shapes["whitening"]
     squares = np.sum(middles**2, axis=1)[:, None] - 2 * middles @ rows.T + np.sum(rows**2, axis=1)
-    strengths = np.sum(means[:, ~shapes["is_own_value"]] ** 2, axis=1, keepdims=True) + 1e-12
+    bands = (means * ~shapes["is_own_value"]) @ shapes["whitening"]
+    strengths = np.sum(bands**2, axis=1, keepdims=True) + 1e-12
     return np.log(squares.clip(1e-3) / strengths)
 
 

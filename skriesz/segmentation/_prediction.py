@@ -97,11 +97,12 @@ class Predictor:
     def _change(self, lattices: list[Lattice]) -> Change | None:
         if self.tiler.exposure is not None:
             return None
-        is_own_value = self.shapes["is_own_value"]
+        wavelengths = self.tiler.features.wavelengths()
+        is_own_value = wavelengths == 0
         # Of joint colours only luminance, the first, was centred.
         is_centred = is_own_value & ((is_own_value.cumsum() == 1) | (self.tiler.mixing != "joint"))
         settings = settings_of(Levelling, self.tiler.settings)
-        return choose_change(lattices, self.shapes, is_centred, settings)
+        return choose_change(lattices, self.shapes, wavelengths, is_centred, settings)
 
     def _assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
         shape = sample.shape if are_labels else (*sample.shape, len(self.classes))

@@ -110,7 +110,7 @@ class Trainer:
         n_channels = len(self.tiler.features.wavelengths())
         table = self.reader.table(points)[:, : n_poolings * n_channels]
         levelling = settings_of(Levelling, self.tiler.settings)
-        shapes = fit_shapes(table, points.codes, self.tiler.features.wavelengths() == 0, levelling)
+        shapes = fit_shapes(table, points.codes, self.tiler.features.wavelengths(), levelling)
         means, within = class_moments(table, points.codes, len(sizes))
         # Over a small area the wider poolings hardly vary, and chance could look decisive.
         doubt = min(self.training.small_area / area, 1)

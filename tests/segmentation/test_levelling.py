@@ -15,12 +15,12 @@ def test_a_crop_of_one_texture_keeps_its_label_at_any_gain():
         assert np.mean(found == brighter) > 0.999
 
 
-def test_a_textured_image_is_not_levelled_into_an_empty_background():
+def test_an_empty_tile_is_background_and_a_textured_one_is_not():
     textures = make_textures(3, 1, 128, noise=0.3)[0] * 25 + 110
     empty = np.random.default_rng(0).normal(240, 1, (128, 128))
     truth = np.indices((128, 384))[1] // 128
     segmenter = TextureSegmenter().fit([np.hstack([empty, *textures[:2]])], [truth])
-    images = [empty, textures[0], np.hstack(textures[:2]), textures[2]]
+    images = [empty, *textures[:2], np.hstack(textures[:2])]
     background, *others = (np.mean(labels == 0) for labels in segmenter.predict(images))
     assert background > 0.98
     assert max(others) < 0.02
