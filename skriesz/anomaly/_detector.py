@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
@@ -21,7 +21,7 @@ from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._utils.checks import check_option
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
 from skriesz._utils.settings import settings_of
-from skriesz._utils.types import Spacing, SpatialDims
+from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz._utils.warn import warn
 from skriesz.anomaly._map import AnomalyMap
 from skriesz.anomaly._model import Gaussians
@@ -118,7 +118,7 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         self,
         false_alarm_rate: float = 0.05,
         *,
-        color: Literal["auto", "joint", "channels", "luminance"] = "auto",
+        color: JointColor = "auto",
         channel_axis: int | None = None,
         keep_contrast: bool = False,
         use_surroundings: bool = False,
@@ -130,7 +130,7 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         verbose: int = 0,
     ) -> None:
         super().__init__(
-            color=color,  # type: ignore[arg-type]
+            color=color,
             channel_axis=channel_axis,
             keep_contrast=keep_contrast,
             use_surroundings=use_surroundings,

@@ -62,6 +62,7 @@ def test_every_estimator_is_stored_under_its_public_name():
     saved += [skriesz.local_orientation(X[0])]
     detector = skriesz.TextureAnomalyDetector(0.5).fit(X[:1])
     saved += [detector, detector.anomaly_map(X[0])]
+    saved += [skriesz.TextureSegmenter(2).fit([np.hstack(X[1:3])])]
     texts = {text for _, text, _ in pickletools.genops(pickle.dumps(saved)) if type(text) is str}
     assert {text for text in texts if text.startswith("skriesz.")} == {
         "skriesz.storage",
