@@ -246,8 +246,13 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
 
     def _allowances(self, areas: Any) -> Any:
         """How much higher the highest score of good images of some areas is than the typical."""
-        cell = self.settings_["cell_size"] ** self.spatial_dims
-        return self.tail_ * np.log(np.maximum(areas, cell) / max(self.typical_area_, cell))
+        # Scores fade toward the edges, so a small image has even fewer places than its area says.
+        fading, cell = 2 * self.settings_["edge_fading"], self.settings_["cell_size"] / 2
+        sides, typical = (
+            np.maximum(np.power(area, 1 / self.spatial_dims) - fading, cell)
+            for area in (areas, self.typical_area_)
+        )
+        return self.tail_ * self.spatial_dims * np.log(sides / typical)
 
     def _warn_of_larger_images(self, area: float) -> None:
         side = self.settings_["least_side"]
@@ -296,7 +301,11 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         check_is_fitted(self, "offset_")
         check_unchanged(self)
         gaussians = list(map(Gaussians, self.cue_means_, self.cue_whitenings_))
-        return Scorer(self._tiler(), self.kinds_, gaussians, self.cue_locations_, self.cue_scales_)
+        side, window = self.typical_area_ ** (1 / self.spatial_dims), None
+        if side < self.settings_["least_whole_side"]:
+            window = max(side, self.settings_["least_side"])
+        scales = self.cue_locations_, self.cue_scales_
+        return Scorer(self._tiler(), self.kinds_, gaussians, *scales, window=window)
 
 
 def _colours(reading: Reading, workers: Workers, index: int, entry: Any) -> Colours:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,14 +35,25 @@ def without_corners(sample: Sample) -> Sample:
     return sample._replace(inside=inside) if is_padded else sample
 
 
-def tiles_of(tiler: Tiler, index: int, entry: Any) -> list[Tile]:
+def tiles_of(tiler: Tiler, index: int, entry: Any, window: float | None = None) -> list[Tile]:
     """Those of an entry of X, or of all its slices."""
     sample = load_sample(entry, index, tiler.preparation.reading)
-    return [tile for part in sample.slices() for tile in _tiles(tiler, without_corners(part))]
+    return [
+        tile for part in sample.slices() for tile in _tiles(tiler, without_corners(part), window)
+    ]
 
 
-def _tiles(tiler: Tiler, sample: Sample) -> list[Tile]:
-    """The contrast is evened out place by place, so a rough exposure is enough."""
+def _tiles(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
+    """A much larger image than `window` is seen through overlapping tiles of that side."""
+    spacing = tiler.preparation.relative_spacing(sample.spacing, sample.name)
+    if window and sample.area * math.prod(spacing) > 2 * window ** len(spacing):
+        n_points = (window / tiler.settings["point_distance"]) ** len(spacing)
+        small = {
+            "tile_margin": window / 4,
+            "tile_values": n_points * len(tiler.features.wavelengths()),
+        }
+        tiler = replace(tiler, settings=tiler.settings | small)
+    # The contrast is evened out place by place, so a rough exposure is enough.
     if tiler.exposure is not None:
         return tiler.tiles(sample)
     pixels = typical_pixels(sample)
@@ -84,15 +95,20 @@ class Scorer:
     gaussians: list[Gaussians]
     locations: np.ndarray
     scales: np.ndarray
+    window: float | None = field(default=None, kw_only=True)
+    """The side of the training images, if they were too small to show any slower variation."""
 
     def peak(self, workers: Workers, index: int, entry: Any) -> tuple[float, float]:
         """An entry's highest score, and its area."""
-        tiles = tiles_of(self.tiler, index, entry)
+        tiles = tiles_of(self.tiler, index, entry, self.window)
         return max(workers.over_tiles(self._peak, tiles)), area_of(tiles)
 
     def pixels(self, workers: Workers, sample: Sample) -> tuple[np.ndarray, float]:
         """Each pixel has the score of the point whose cell it lies in. Also returns the area."""
-        out, tiles = np.full(sample.shape, -np.inf, np.float32), _tiles(self.tiler, sample)
+        out, tiles = (
+            np.full(sample.shape, -np.inf, np.float32),
+            _tiles(self.tiler, sample, self.window),
+        )
         for tile, scores in zip(tiles, workers.over_tiles(self.at_points, tiles), strict=True):
             part = out[tile.core]
             for axis, step in enumerate(self.tiler.steps(tile.spacing)):

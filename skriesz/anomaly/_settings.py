@@ -66,8 +66,10 @@ class Learning(NamedTuple):
     surface_scale: float = 0.3
     # With too few images, the least rise in the threshold for a rate that is e times lower.
     least_extrapolation: float = 1.0
-    # Images that are smaller across cannot show how a surface varies over the wider poolings.
-    least_side: float = 90.0
+    # Training images that are smaller across cannot show how a surface varies over the wider
+    # poolings, so larger ones are seen through tiles of their size, down to the second side.
+    least_whole_side: float = 112.0
+    least_side: float = 48.0
 
 
 # The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.
@@ -90,7 +92,8 @@ _FOR_VOLUMES = {
     "n_directions": 0,
     "edge_fading": 5.0,
     "cell_size": 16.0,
-    "least_side": 40.0,
+    "least_whole_side": 40.0,
+    "least_side": 24.0,
 }
 
 

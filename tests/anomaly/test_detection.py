@@ -118,7 +118,7 @@ def test_too_few_images_for_the_rate_bring_a_warning_and_a_wider_margin():
 
 def test_small_training_images_bring_a_warning_for_larger_ones():
     with pytest.warns(UserWarning, match="too small to set a threshold for larger"):
-        fitted([cloth(0, (48, 48))]).predict([GOOD])
+        fitted([cloth(0, (32, 32))]).predict([GOOD])
 
 
 def test_a_defective_training_image_has_the_lowest_held_out_score():
@@ -148,3 +148,15 @@ def test_real_defects_in_a_fabric(data_folder):
     )
     scores = fitted(map(Image.open, train[:6])).score_samples(good + defective)
     assert roc_auc_score([1] * len(good) + [0] * len(defective), scores) > 0.95
+
+
+def test_the_rate_holds_for_images_much_larger_than_small_training_ones():
+    images = ndimage.gaussian_filter(
+        np.random.default_rng(0).normal(size=(24, 192, 192)), (0, 1, 1)
+    )
+    detector = TextureAnomalyDetector().fit(
+        images[:4].reshape(4, 4, 48, 4, 48).swapaxes(2, 3).reshape(-1, 48, 48)
+    )
+    assert np.mean(detector.predict(images[4:]) == -1) <= 0.15
+    images[4, 100, 60:90] -= 8 * images.std()
+    assert detector.anomaly_map(images[4]).defects[100, [75, 160]].tolist() == [True, False]
