@@ -59,12 +59,16 @@ def window_features(
         return is_shared, np.empty((0, 0))
     stacks = _moments_of_cells(batch, windows.size, cells, description)
     is_shared &= ~_are_outshone(batch, cells, description.energies(stacks), tiling)
-    lines, length = [], windows.counts[-1]
-    for moments in zip(*(_sum_windows(stack, cells.ranges) for stack in stacks), strict=True):
-        line = description.features(list(moments), batch).reshape(batch.n_described, length, -1)
-        lines.append(line.swapaxes(0, 1).reshape(length, -1))
-    table = np.concatenate(lines)
-    return is_shared, table if is_shared.all() else table[is_shared]
+    table, first = np.empty((0, 0), np.float32), 0
+    lines = zip(*(_sum_windows(stack, cells.ranges) for stack in stacks), strict=True)
+    for moments, is_wanted in zip(lines, is_shared.reshape(-1, windows.counts[-1]), strict=True):
+        line = description.features(list(moments), batch)
+        line = line.reshape(batch.n_described, len(is_wanted), -1).swapaxes(0, 1)[is_wanted]
+        if not table.size:
+            table = np.empty((is_shared.sum(), math.prod(line.shape[1:])), np.float32)
+        table[first : first + len(line)] = line.reshape(len(line), table.shape[1])
+        first += len(line)
+    return is_shared, table
 
 
 def _pays_to_share(
