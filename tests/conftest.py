@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from anomaly.surfaces import cloth
 from hypothesis import settings
+
+from skriesz import TextureAnomalyDetector
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -14,3 +17,9 @@ def data_folder():
     if "SKRIESZ_DATA" not in os.environ:
         pytest.skip("SKRIESZ_DATA is not set to a folder of the public benchmark data")
     return Path(os.environ["SKRIESZ_DATA"])
+
+
+@pytest.fixture(scope="session")
+def detector():
+    """A detector of defects that has learned generated cloth."""
+    return TextureAnomalyDetector().fit([cloth(seed) for seed in range(20)])

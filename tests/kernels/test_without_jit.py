@@ -36,6 +36,7 @@ def results():
         skriesz.RieszCovariance(1, 1, color="joint").fit_transform(
             [np.dstack([*images, images[0]]) + 5]
         ),
+        skriesz.TextureAnomalyDetector(0.5).fit(images).score_samples(images),
         skriesz.local_orientation(volumes[0], spatial_dims=3).coherence,
     ]
 
