@@ -10,17 +10,11 @@ import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._base.units import WithUnits
 from skriesz._input.entries import as_entries
-from skriesz._input.exposure import Exposure
-from skriesz._input.mixing import Colours, choose_mixing, colours_of, common_exposure
-from skriesz._input.preparation import Preparation
-from skriesz._input.regions import Regions
+from skriesz._input.mixing import Colours, colours_of
 from skriesz._input.samples import Reading, load_image, load_sample
 from skriesz._input.scans import ImageLike, ImagesLike
-from skriesz._utils.checks import check_option
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
-from skriesz._utils.settings import settings_of
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz._utils.warn import warn
 from skriesz.anomaly._map import AnomalyMap
@@ -28,10 +22,11 @@ from skriesz.anomaly._model import Gaussians
 from skriesz.anomaly._scoring import Scorer, without_corners
 from skriesz.anomaly._settings import detector_settings
 from skriesz.anomaly._training import learn
-from skriesz.riesz._dense_tiles import Tiler, Workers
+from skriesz.riesz._dense_estimator import DenseEstimator
+from skriesz.riesz._dense_tiles import Workers
 
 
-class TextureAnomalyDetector(OutlierMixin, WithUnits):
+class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     """Find defects in a textured surface, having seen only good samples of it.
 
     Each place is compared with its surroundings at several widths, by rotation-invariant Riesz
@@ -160,12 +155,9 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
         self._check_parameters()
         with restored_on_failure(self):
             entries = list(as_entries(self, X, reset=True))
-            self.settings_ = detector_settings(self.spatial_dims)
-            self._fit_units(entries)
-            self._warn_of_coarse_scans(entries)
+            self._fit_input(entries, detector_settings(self.spatial_dims))
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
-            self.color_, self.n_channels_ = choose_mixing(self.color, colours)
-            self.exposure_ = common_exposure(colours, self.color_) if self.keep_contrast else None
+            self._fit_colours(colours)
             scorer, peaks, areas, self.tail_ = learn(self._tiler(), entries, self._workers("fit"))
             self.kinds_ = scorer.centres
             self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
@@ -199,8 +191,7 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
             The negative of the highest score in each one's `anomaly_map`, with an allowance for
             its size.
         """
-        scorer, entries = self._scorer(), list(as_entries(self, X, reset=False))
-        self._warn_of_coarse_scans(entries)
+        scorer, entries = self._scorer(), self._entries(X)
         peaks, areas = np.transpose(self._workers("score").over_images(scorer.peak, entries))
         self._warn_of_larger_images(areas.max())
         return self._allowances(areas) - peaks
@@ -237,7 +228,6 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
 
     def _check_parameters(self) -> None:
         self._check_input_parameters()
-        check_option("color", self.color, ("auto", "joint", "channels", "luminance"))
         rate = self.false_alarm_rate
         if not (isinstance(rate, Real) and 0 < rate < 1):
             raise ValueError(
@@ -276,26 +266,6 @@ class TextureAnomalyDetector(OutlierMixin, WithUnits):
                 f"too few: {len(scores):,}. The threshold is extrapolated, so the true rate may "
                 "differ. Pass more images, or ask for a higher rate."
             )
-
-    def _workers(self, title: str) -> Workers:
-        return Workers(self.n_jobs, title if self.verbose else None)
-
-    def _tiler(self) -> Tiler:
-        preparation = Preparation(
-            reading=self.reading(),
-            resolution=self.resolution_,
-            refuses_any_spacing=self.settings_["refuses_any_spacing"],
-            regions=settings_of(Regions, self.settings_),
-        )
-        return Tiler(
-            preparation,
-            self.settings_,
-            self.color_,
-            self.n_channels_,
-            None if self.exposure_ is None else Exposure(*self.exposure_),
-            self.use_surroundings,
-            ignores_padding=False,
-        )
 
     def _scorer(self) -> Scorer:
         check_is_fitted(self, "offset_")

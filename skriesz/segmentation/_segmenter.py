@@ -12,19 +12,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base.nesting import with_default_step
-from skriesz._base.units import WithUnits
 from skriesz._input.entries import as_entries
-from skriesz._input.exposure import Exposure
-from skriesz._input.mixing import choose_mixing, common_exposure
-from skriesz._input.preparation import Preparation
-from skriesz._input.regions import Regions
 from skriesz._input.scans import ImageLike, ImagesLike, Pixels
-from skriesz._utils.checks import check_integer, check_option
+from skriesz._utils.checks import check_integer
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
-from skriesz._utils.settings import settings_of
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.riesz._dense_tiles import Tiler, Workers
+from skriesz.riesz._dense_estimator import DenseEstimator
+from skriesz.riesz._dense_tiles import Workers
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
 from skriesz.segmentation._network import default_network, fit_network
 from skriesz.segmentation._outlines import Outline, outline
@@ -33,7 +28,7 @@ from skriesz.segmentation._settings import segmenter_settings
 from skriesz.segmentation._training import Lesson, Trainer
 
 
-class TextureSegmenter(WithUnits):
+class TextureSegmenter(DenseEstimator):
     """Label every pixel by its texture, from a few strokes, from label images or from no labels.
 
     Each pixel is described by rotation-invariant Riesz channels, averaged over several widths
@@ -178,15 +173,11 @@ class TextureSegmenter(WithUnits):
         with restored_on_failure(self):
             entries = list(as_entries(self, X, reset=True))
             labels = [] if y is None else [as_label_images(y, len(entries))]
-            self.settings_ = segmenter_settings(self.spatial_dims)
-            self._fit_units(entries)
-            self._warn_of_coarse_scans(entries)
+            self._fit_input(entries, segmenter_settings(self.spatial_dims))
             most = 2 * self.settings_["most_labelled"] // len(entries) + 1
             look = partial(outline, self._preparation(), self.unlabeled, most)
             outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
-            colours = [outline.colours for outline in outlines]
-            self.color_, self.n_channels_ = choose_mixing(self.color, colours)
-            self.exposure_ = common_exposure(colours, self.color_) if self.keep_contrast else None
+            self._fit_colours([outline.colours for outline in outlines])
             self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)
             self.is_supervised_ = y is not None
             self._fit_classifier(self._fit_classes(entries, outlines))
@@ -279,7 +270,6 @@ class TextureSegmenter(WithUnits):
 
     def _check_parameters(self, *, has_labels: bool) -> None:
         self._check_input_parameters()
-        check_option("color", self.color, ("auto", "joint", "channels", "luminance"))
         if self.n_classes is not None:
             check_integer("n_classes", self.n_classes, 2, MOST_CLASSES)
         elif not has_labels:
@@ -300,7 +290,12 @@ class TextureSegmenter(WithUnits):
         """Find the classes, and what there is to learn of them."""
         if self.n_classes is not None and not self.is_supervised_:
             self.classes_ = np.arange(self.n_classes)
-            trainer = Trainer(entries, outlines, self._tiler(), self._workers("fit"))
+            trainer = Trainer(
+                entries,
+                outlines,
+                self._tiler(ignores_padding=self.ignores_padding_),
+                self._workers("fit"),
+            )
             return trainer.from_nothing(self.n_classes)
         drawn = [outline.labelled for outline in outlines if outline.labelled]
         self.classes_, counts = count_classes(drawn, self.unlabeled)
@@ -309,7 +304,12 @@ class TextureSegmenter(WithUnits):
                 f"n_classes={self.n_classes}, but the label images have {len(self.classes_)} "
                 f"classes, given unlabeled={self.unlabeled}. Leave out n_classes or the labels."
             )
-        trainer = Trainer(entries, outlines, self._tiler(), self._workers("fit"))
+        trainer = Trainer(
+            entries,
+            outlines,
+            self._tiler(ignores_padding=self.ignores_padding_),
+            self._workers("fit"),
+        )
         return trainer.from_labels(drawn, self.classes_, counts)
 
     def _fit_classifier(self, lesson: Lesson) -> None:
@@ -327,43 +327,11 @@ class TextureSegmenter(WithUnits):
         }
         self.classifier_ = classifier.set_params(**seeds).fit(table, codes)
 
-    def _entries(self, X: ImagesLike) -> list[Any]:
-        entries = list(as_entries(self, X, reset=False))
-        self._warn_of_coarse_scans(entries)
-        return entries
-
-    def _workers(self, title: str) -> Workers:
-        return Workers(self.n_jobs, title if self.verbose else None)
-
-    def _preparation(self) -> Preparation:
-        refuses, regions = (
-            self.settings_["refuses_any_spacing"],
-            settings_of(Regions, self.settings_),
-        )
-        return Preparation(
-            reading=self.reading(),
-            resolution=self.resolution_,
-            refuses_any_spacing=refuses,
-            regions=regions,
-        )
-
-    def _tiler(self) -> Tiler:
-        exposure = None if self.exposure_ is None else Exposure(*self.exposure_)
-        return Tiler(
-            self._preparation(),
-            self.settings_,
-            self.color_,
-            self.n_channels_,
-            exposure,
-            self.use_surroundings,
-            self.ignores_padding_,
-        )
-
     def _predictor(self) -> Predictor:
         check_is_fitted(self, "classifier_")
         check_unchanged(self)
         return Predictor(
-            self._tiler(),
+            self._tiler(ignores_padding=self.ignores_padding_),
             self.classes_,
             self.guess_,
             self.feature_means_,
