@@ -46,3 +46,8 @@ def _mixed(stack: np.ndarray, n_planes: int) -> np.ndarray:
 def full_scale(top: float) -> float:
     """Where the sensor of an image with this highest value is likely to saturate."""
     return next((scale for scale in (1, 255, 65535) if top <= scale), np.inf)
+
+
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether the channels, along the last axis, are equal everywhere."""
+    return bool((pixels == pixels[..., :1]).all())

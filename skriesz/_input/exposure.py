@@ -80,7 +80,3 @@ def as_planes(pixels: np.ndarray, mixing: Mixing, exposure: Exposure) -> np.ndar
 
 def count_planes(n_channels: int, mixing: Mixing) -> int:
     return {"luminance": 1, "joint": 3, "channels": n_channels + 1}[mixing]
-
-
-def is_grey(pixels: np.ndarray) -> bool:
-    return bool((pixels == pixels[..., :1]).all())

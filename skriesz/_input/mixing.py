@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skriesz._input.exposure import Exposure, Mixing, is_grey, measure_exposure, typical_pixels
+from skriesz._input.colours import is_grey
+from skriesz._input.exposure import Exposure, Mixing, measure_exposure, typical_pixels
 from skriesz._input.samples import Sample
 from skriesz._utils.warn import warn
 

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from skriesz._input.colours import full_scale
+from skriesz._input.colours import full_scale, is_grey
 from skriesz._input.samples import Sample
 
 # The most by which a channel's gain, and the exponent that stands for its stain, are off.
@@ -16,7 +16,7 @@ _MOST_BEND = 1.0
 def tinted(sample: Sample, number: int, *, stains: bool) -> np.ndarray:
     """The pixels under one of many other white balances. A grey image stays grey."""
     values = sample.some_values()
-    if (values == values[:, :1]).all():
+    if is_grey(values):
         return sample.pixels
     pixels = _as_floats(sample)
     gains, powers = _random(values, number).uniform(-1, 1, (2, values.shape[1]))

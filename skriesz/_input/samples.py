@@ -204,6 +204,11 @@ def load_sample(
     return Sample(name, np.asarray(pixels), inside, spacing, known, slice_axis, source=source)
 
 
+def load_tight(entry: Any, index: int, reading: Reading) -> Sample:
+    """Read one entry of X; of an object, only its own box."""
+    return load_sample(entry, index, reading, lambda _, n_axes: [0] * n_axes)
+
+
 def load_image(image: Any, reading: Reading) -> Sample:
     """Read one image or volume for a map, which is never made slice by slice."""
     if isinstance(image, Scan) and image.slice_axis is not None:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from skriesz._input.batches import not_finite
+from skriesz._input.colours import is_grey
 from skriesz._input.entries import Entries
 from skriesz._input.preparation import SAMPLE_ERRORS, Preparation
 from skriesz._input.regions import count_octaves
@@ -19,7 +20,7 @@ from skriesz._input.samples import (
     has_region,
     in_plane,
     is_lazy,
-    load_sample,
+    load_tight,
     sample_name,
 )
 from skriesz._input.scans import PATH_TYPES, Scan, as_scan
@@ -113,7 +114,7 @@ def octaves_of(preparation: Preparation, entry: Any, index: int) -> tuple[int, i
                 np.multiply(header.shape[: len(spacing)], spacing)
             ), MAX_SCALES
     found = []
-    for part in load_sample(entry, index, reading, _no_margins).slices():
+    for part in load_tight(entry, index, reading).slices():
         spacing, held = preparation.checked_spacing(part), MAX_SCALES
         if part.inside is not None:
             part = part.part(bounding_box(part.inside, [0] * len(spacing)))
@@ -135,8 +136,8 @@ def supported_octaves(found: list[tuple[int, int]]) -> int:
 
 def channels_of(reading: Reading, entry: Any, index: int) -> tuple[int, bool]:
     """A sample's number of channels, and whether they differ."""
-    values = load_sample(entry, index, reading, _no_margins).some_values()
-    return values.shape[1], bool((values != values[:, :1]).any())
+    values = load_tight(entry, index, reading).some_values()
+    return values.shape[1], not is_grey(values)
 
 
 def first_in_colour(
@@ -151,7 +152,7 @@ def first_in_colour(
 
 def intensities_of(preparation: Preparation, entry: Any, index: int) -> np.ndarray:
     """The mean and the variance of each of a sample's channels."""
-    sample = load_sample(entry, index, preparation.reading, _no_margins)
+    sample = load_tight(entry, index, preparation.reading)
     preparation.check_channels(sample.pixels.shape[-1], sample.name)
     values = sample.some_values()
     if not np.isfinite(values).all():
@@ -165,7 +166,3 @@ def pooled_intensities(found: list[np.ndarray], n_channels: int) -> np.ndarray:
     means, variances = np.swapaxes(pairs, 0, 1)
     deviations = np.sqrt(variances.mean(axis=0) + means.var(axis=0))
     return np.array([means.mean(axis=0), np.where(deviations > 0, deviations, 1)])
-
-
-def _no_margins(_: Sizes | None, n_axes: int) -> list[int]:
-    return [0] * n_axes

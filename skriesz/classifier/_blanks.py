@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from skriesz._input.colours import full_scale, luminance
 from skriesz._input.entries import Entries
-from skriesz._input.samples import Reading, load_sample
+from skriesz._input.samples import Reading, load_tight
 from skriesz._input.survey import survey
 from skriesz._utils.groups import ranks_in_group
 
@@ -42,7 +42,7 @@ def blank_logits(blank: Blank, colours: np.ndarray | None = None) -> np.ndarray:
 
 
 def _contrast(reading: Reading, entry: Any, index: int) -> float:
-    values = load_sample(entry, index, reading, lambda _, n_axes: [0] * n_axes).some_values()
+    values = load_tight(entry, index, reading).some_values()
     top = float(np.abs(values, dtype=float).max()) or 1.0
     scale = full_scale(top)
     return float(np.std(luminance(values) / top)) * top / (scale if scale < np.inf else top)

@@ -12,7 +12,7 @@ from scipy import stats
 
 from skriesz._input.entries import Entries, any_has_region
 from skriesz._input.patches import depths
-from skriesz._input.samples import Reading, Sample, load_sample
+from skriesz._input.samples import Reading, Sample, load_tight
 from skriesz._input.survey import survey
 
 # Classes differ in a measure of their regions if their means are this ratio apart and the
@@ -60,7 +60,7 @@ def choose_patches(
 
 
 def _slices(reading: Reading, entry: Any, index: int) -> list[Sample]:
-    return list(load_sample(entry, index, reading, lambda _, n_axes: [0] * n_axes).slices())
+    return list(load_tight(entry, index, reading).slices())
 
 
 def _is_cut_out(reading: Reading, entry: Any, index: int) -> bool:

@@ -70,7 +70,7 @@ class Fitting(Scoring):
             "channels" if self._first_step.color == "channels" else "luminance",
         )
         self.scored_classes_ = np.arange(len(self.classes_))
-        self.blank_ = self._fit_blank(images, originals, distinct, codes)
+        self.blank_ = self._fit_blank(images, textures, originals.mean_colours, distinct, codes)
         by_texture = self._train(classifier, table, rows, max_zoom, textures)
         is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
         if not originals.has_colour or len(np.unique(codes[is_coloured])) < 2:
@@ -110,19 +110,23 @@ class Fitting(Scoring):
         return trained
 
     def _fit_blank(
-        self, images: Any, originals: Tables, distinct: np.ndarray, codes: np.ndarray
+        self,
+        images: Any,
+        textures: np.ndarray,
+        colours: np.ndarray,
+        distinct: np.ndarray,
+        codes: np.ndarray,
     ) -> Blank | None:
         """What decides a blank tile's class, unless the classifier has some to learn from."""
         view = View(is_blank=True, patches=self.patches_)
         blank = Tables(viewed(self.features_, images, distinct[:1], [view]), self.feature_means_)
         features = blank.joined(in_colour=False)[0]
-        if len(find_rows(originals.joined(in_colour=False), features)):
+        if len(find_rows(textures, features)):
             return None
         step, entries = first_input(self.features_, images)
         contrasts = class_contrasts(entries, distinct, codes, step.reading(), self.n_jobs)
-        colours = originals.mean_colours[distinct]
-        colours = np.array([known_means(colours[codes == k]) for k in range(len(contrasts))])
-        return Blank(features=features, contrasts=contrasts, colours=colours)
+        means = [known_means(colours[distinct[codes == k]]) for k in range(len(contrasts))]
+        return Blank(features=features, contrasts=contrasts, colours=np.array(means))
 
 
 def _rows_of(

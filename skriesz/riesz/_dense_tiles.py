@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from skriesz._input.batches import not_finite
+from skriesz._input.colours import is_grey
 from skriesz._input.exposure import (
     Exposure,
     Mixing,
     as_planes,
     count_planes,
-    is_grey,
     measure_exposure,
     typical_pixels,
 )
