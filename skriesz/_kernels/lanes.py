@@ -5,12 +5,14 @@ whose lengths depend on the order. Written on lanes, such a nest runs on vector 
 throughout, and one compiled kernel serves every order. Lanes take ``+ - * /`` with each other
 and with numbers, and live in the rows of a `scratch` array. Nothing checks a row's index.
 
+Narrow lanes are for products of matrices, which need six sums at a time in the registers.
+
 Each operation is a plain function on NumPy arrays of `WIDTH` values, which is what runs under
 ``NUMBA_DISABLE_JIT=1``. Its decorator gives the vector instruction that Numba emits for it.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,39 +34,44 @@ Lanes = Any
 """Vectors in compiled code, and float32 arrays of shape (WIDTH,) in plain Python."""
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-WIDTH = 64
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+WIDTH, NARROW = 64, 16
+_INDEX = ir.IntType(32)
 _FLAGS = ("contract", "nsz")
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(name=f"Lanes{width}")
 
 
-_LANES = _Lanes()
+_LANES, _NARROW_LANES = _Lanes(WIDTH), _Lanes(NARROW)
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Any) -> None:
-        super().__init__(manager, lanes, _VECTOR)
+        super().__init__(manager, lanes, ir.VectorType(ir.FloatType(), lanes.width))
 
 
-def _to_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _LANES:
+def _to_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Any) -> Any:
+    if kind == lanes:
         return value
     number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    empty = context.get_value_type(lanes)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, number, _INDEX(0)), [0] * lanes.width)
+
+
+def _shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(order))(list(order)))
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Code for an operation whose arguments are lanes, or numbers to be repeated."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_to_vector(context, builder, *pair) for pair in pairs))
+        pairs, lanes = zip(arguments, signature.args, strict=True), signature.return_type
+        return emit(builder, *(_to_vector(context, builder, a, kind, lanes) for a, kind in pairs))
 
     return lower
 
@@ -73,7 +80,7 @@ def _builtin(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *vectors: Any) -> Any:
         full_name = f"llvm.{name}.v{WIDTH}f32"
         function = builder.module.globals.get(full_name) or ir.Function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors)), full_name
+            builder.module, ir.FunctionType(vectors[0].type, [v.type for v in vectors]), full_name
         )
         return builder.call(function, vectors)
 
@@ -84,11 +91,13 @@ def _select(builder: Any, a: Any, b: Any, if_greater: Any, otherwise: Any) -> An
     return builder.select(builder.fcmp_ordered(">", a, b), if_greater, otherwise)
 
 
-def _compiles_to(emit: Callable[..., Any]) -> Callable[[Function], Function]:
+def _compiles_to(
+    emit: Callable[..., Any], lanes: _Lanes = _LANES
+) -> Callable[[Function], Function]:
     """Let kernels call a function of one, two or four lanes or numbers."""
 
     def register(function: Function) -> Function:
-        type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: _LANES)
+        type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: lanes)
         lower_builtin(function, types.VarArg(types.Any))(_lowering(emit))
         return function
 
@@ -99,6 +108,24 @@ def _compiles_to(emit: Callable[..., Any]) -> Callable[[Function], Function]:
 def full(a: Lanes) -> Lanes:
     """A number in every lane."""
     return np.full(WIDTH, a, np.float32)
+
+
+@_compiles_to(lambda builder, a: a, _NARROW_LANES)
+def narrow(a: Lanes) -> Lanes:
+    """A number in each of `NARROW` lanes."""
+    return np.full(NARROW, a, np.float32)
+
+
+@_compiles_to(lambda builder, a: _shuffle(builder, a, range(NARROW)[::-1]), _NARROW_LANES)
+def backwards(a: Lanes) -> Lanes:
+    return narrow(a)[::-1]
+
+
+@_compiles_to(
+    lambda builder, a: _shuffle(builder, a, [k ^ 1 for k in range(NARROW)]), _NARROW_LANES
+)
+def swapped_pairs(a: Lanes) -> Lanes:
+    return narrow(a)[np.arange(NARROW) ^ 1]
 
 
 @_compiles_to(_builtin("fabs"))
@@ -128,10 +155,10 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
 
 def _define_operator(name: str, instruction: str) -> None:
     lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
-    operation = intrinsic(lambda _, a, b: (_LANES(a, b), lower))
+    operation = intrinsic(lambda _, a, b: ((a if isinstance(a, _Lanes) else b)(a, b), lower))
     for function in (getattr(operator, name), getattr(operator, "i" + name)):
         overload(function)(
-            lambda a, b: (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
+            lambda a, b: (lambda a, b: operation(a, b)) if _Lanes in (type(a), type(b)) else None
         )
 
 
@@ -143,8 +170,14 @@ def _read(array: np.ndarray, offset: int) -> Lanes:
     return array.reshape(-1)[offset : offset + WIDTH].copy()
 
 
-def _write(array: np.ndarray, offset: int, lanes: Lanes) -> None:
-    array.reshape(-1)[offset : offset + WIDTH] = lanes
+def read_narrow(array: np.ndarray, offset: int) -> Lanes:
+    """`NARROW` values from a flat position on."""
+    return array.reshape(-1)[offset : offset + NARROW].copy()
+
+
+def write(array: np.ndarray, offset: int, lanes: Lanes) -> None:
+    """Write lanes of either width from a flat position on."""
+    array.reshape(-1)[offset : offset + len(lanes)] = lanes
 
 
 def _is_plain(array: Any) -> bool:
@@ -153,26 +186,35 @@ def _is_plain(array: Any) -> bool:
 
 
 type_callable(_read)(lambda _: lambda array, offset: _LANES if _is_plain(array) else None)
-type_callable(_write)(
+type_callable(read_narrow)(
+    lambda _: lambda array, offset: _NARROW_LANES if _is_plain(array) else None
+)
+type_callable(write)(
     lambda _: (
         lambda array, offset, lanes: types.void if _is_plain(array) and array.mutable else None
     )
 )
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(
+        builder.gep(data, [arguments[1]]), context.get_value_type(lanes).as_pointer()
+    )
 
 
 @lower_builtin(_read, types.Array, types.Integer)
+@lower_builtin(read_narrow, types.Array, types.Integer)
 def _lower_read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_pointer(context, builder, signature, arguments), align=4)
+    return builder.load(
+        _pointer(context, builder, signature, arguments, signature.return_type), align=4
+    )
 
 
-@lower_builtin(_write, types.Array, types.Integer, _LANES)
+@lower_builtin(write, types.Array, types.Integer, _Lanes)
 def _lower_write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
+    pointer = _pointer(context, builder, signature, arguments, signature.args[2])
+    builder.store(arguments[2], pointer, align=4)
     return context.get_dummy_value()
 
 
@@ -185,7 +227,7 @@ def load(rows: np.ndarray, index: int) -> Lanes:
 @register_jitable(forceinline=True)
 def store(rows: np.ndarray, index: int, lanes: Lanes) -> None:
     """Write lanes to a row of a scratch array."""
-    _write(rows, index * WIDTH, lanes)
+    write(rows, index * WIDTH, lanes)
 
 
 @inlined
@@ -214,7 +256,7 @@ def deposit(rows: np.ndarray, maps: np.ndarray, start: int) -> None:
     count = min(WIDTH, maps.shape[1] - start)
     for row in range(len(maps)):
         if count == WIDTH:
-            _write(maps, row * maps.shape[1] + start, load(rows, row))
+            write(maps, row * maps.shape[1] + start, load(rows, row))
         else:
             for lane in range(count):
                 maps[row, start + lane] = rows[row, lane]

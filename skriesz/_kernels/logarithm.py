@@ -3,7 +3,8 @@
 import numpy as np
 
 from skriesz._kernels.compile import inlined, kernel
-from skriesz._kernels.lanes import WIDTH, full, load, scratch, store
+from skriesz._kernels.lanes import NARROW, write
+from skriesz._kernels.products import even_and_odd_sums, three_rows
 
 
 @kernel
@@ -61,8 +62,8 @@ def log_covariances(moments: np.ndarray, gains: np.ndarray, ridge: float) -> np.
 
 @kernel
 def _room(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_rows = (n + n % 2) * -(-n // WIDTH)
-    return scratch(n_rows), scratch(n_rows), scratch(n_rows)
+    room = np.zeros((3, n + n % 2, -(-n // NARROW) * NARROW), np.float32)
+    return room[0], room[1], room[2]
 
 
 @kernel
@@ -74,8 +75,7 @@ def _log_triangle(
     room: tuple[np.ndarray, np.ndarray, np.ndarray],
     out: np.ndarray,
 ) -> None:
-    n, (power, spare, total) = len(gains), room
-    matrix, logarithm = power.reshape(n + n % 2, -1), total.reshape(n + n % 2, -1)
+    n, (matrix, spare, logarithm) = len(gains), room
     share = np.float32(1 / max(sums[n, n], 1e-30))
     for i in range(n):
         for j in range(i):
@@ -83,7 +83,7 @@ def _log_triangle(
         for j in range(np.uintp(i), np.uintp(n)):
             matrix[i, j] = sums[i, j] * share * gains[i] * gains[j] - means[i] * means[j]
         matrix[i, i] += ridge
-    offset, at = _logarithm(power, spare, total, n, ridge), 0
+    offset, at = _logarithm(matrix, spare, logarithm, n, ridge), 0
     for i in range(n):
         for j in range(np.uintp(i + 1)):
             out[np.uintp(at) + j] = logarithm[i, j]
@@ -101,41 +101,34 @@ def _logarithm(
     Repeated squaring thus gives the logarithm faster than eigenvectors do, and with none of
     BLAS's threads. No eigenvalue is below `ridge`.
     """
-    n_blocks, ln2 = -(-n // WIDTH), np.log(2)
-    squares = np.float32(0)
+    ln2, squares = np.log(2), np.float32(0)
     for value in power.ravel():
         squares += value * value
     bound = np.sqrt(squares) + 0.5  # Above every eigenvalue.
-    for row in range(len(power)):
-        scaled = load(power, row) * (1 / bound)
-        store(total, row, (2 * ln2 - 0.5) * scaled)
-        store(power, row, 0 - scaled)
+    sums, entries = total.ravel(), power.ravel()
+    for k in range(len(sums)):
+        entries[k] *= np.float32(-1 / bound)
+        sums[k] = np.float32(0.5 - 2 * ln2) * entries[k]
     for i in range(n):
-        power[i * n_blocks + i // WIDTH, i % WIDTH] += 1
+        power[i, i] += 1
     for _ in range(int(np.ceil(np.log2(3 * bound / ridge)))):
         _square(power, spare, n)
-        for block in range(n_blocks):
-            for row in range(block * (WIDTH * n_blocks + 1), len(power), n_blocks):
-                store(total, row, load(total, row) - ln2 * load(spare, row))
         power, spare = spare, power
+        entries = power.ravel()
+        for k in range(len(sums)):
+            sums[k] -= np.float32(ln2) * entries[k]
     return np.log(bound) - ln2 / 2 - np.euler_gamma
 
 
 @inlined
 def _square(matrix: np.ndarray, out: np.ndarray, n: int) -> None:
-    """Square a symmetric matrix whose rows each fill whole rows of lanes."""
-    n_blocks = -(-n // WIDTH)
-    entries, square = matrix.reshape(-1, n_blocks * WIDTH), out.reshape(-1, n_blocks * WIDTH)
-    for block in range(n_blocks):
-        first = block * WIDTH
-        for i in range(first, n, 2):
-            upper, lower = full(0), full(0)
-            for k in range(np.uintp(n)):
-                values = load(matrix, np.intp(k) * n_blocks + block)
-                upper += entries[i, k] * values
-                lower += entries[i + 1, k] * values
-            store(out, i * n_blocks + block, upper)
-            store(out, (i + 1) * n_blocks + block, lower)
-        for j in range(first, min(first + WIDTH, n)):  # The blocks above follow by symmetry.
-            for i in range(first):
-                square[i, np.uintp(j)] = square[np.uintp(j), i]
+    """Square a symmetric matrix that is padded with zeros to whole lanes and pairs of rows."""
+    for first in range(0, n, NARROW):
+        for i in range(first, n, 3):
+            rows = three_rows(i, n)
+            even, odd = even_and_odd_sums(matrix, rows, matrix, first, len(matrix) // 2)
+            for k in range(3):
+                write(out, rows[k] * out.shape[1] + first, even[k] + odd[k])
+        for i in range(np.uintp(first)):  # The blocks above follow by symmetry.
+            for j in range(np.uintp(first), np.uintp(min(first + NARROW, n))):
+                out[i, j] = out[j, i]

@@ -1,14 +1,12 @@
 """Weighted moments of channels over regions."""
 
-from typing import Any
-
 import numpy as np
 
-from skriesz._kernels.compile import inlined, kernel
+from skriesz._kernels.compile import kernel
+from skriesz._kernels.products import add_products
 
 # Points gathered at a time, so that all channels stay in the processor's cache.
 _CHUNK = 1024
-_BLOCK = 4
 
 
 @kernel
@@ -20,7 +18,7 @@ def cell_moments(channels: np.ndarray, weights: np.ndarray, runs: np.ndarray) ->
     and the start and stop of some of its points; the numbers rise.
     """
     n_images, n_channels, _ = channels.shape
-    size = -(-(n_channels + 1) // _BLOCK) * _BLOCK
+    size = n_channels + 1
     moments = np.zeros((n_images, runs[-1, 0] + 1, size, size), np.float32)
     # Rows of an odd number of cache lines do not evict each other.
     chunk = np.zeros((size, _CHUNK + 16), np.float32)
@@ -40,40 +38,12 @@ def cell_moments(channels: np.ndarray, weights: np.ndarray, runs: np.ndarray) ->
                     chunk[n_channels, target + p] = roots[source + p]
                 start, filled = start + count, filled + count
                 if filled == _CHUNK:
-                    _add_products(chunk, filled, moments[image, cell])
+                    add_products(chunk, chunk, filled, True, moments[image, cell])
                     filled = 0
             if ends_cell and filled:
-                _add_products(chunk, filled, moments[image, cell])
+                add_products(chunk, chunk, filled, True, moments[image, cell])
                 filled = 0
     return moments
-
-
-@kernel
-def _add_products(chunk: np.ndarray, count: int, moments: np.ndarray) -> None:
-    """BLAS would start threads of its own under joblib's, and is slower on so few rows."""
-    zero = np.float32(0)
-    for i in range(0, len(chunk), _BLOCK):
-        for j in range(i, len(chunk), _BLOCK):
-            a = b = c = d = zero, zero, zero, zero
-            for p in range(count):
-                right = chunk[j, p], chunk[j + 1, p], chunk[j + 2, p], chunk[j + 3, p]
-                a, b = _add(a, chunk[i, p], right), _add(b, chunk[i + 1, p], right)
-                c, d = _add(c, chunk[i + 2, p], right), _add(d, chunk[i + 3, p], right)
-            for k in range(_BLOCK):
-                moments[i, j + k] += a[k]
-                moments[i + 1, j + k] += b[k]
-                moments[i + 2, j + k] += c[k]
-                moments[i + 3, j + k] += d[k]
-
-
-@inlined
-def _add(sums: Any, left: float, right: Any) -> Any:
-    return (
-        sums[0] + left * right[0],
-        sums[1] + left * right[1],
-        sums[2] + left * right[2],
-        sums[3] + left * right[3],
-    )
 
 
 @kernel
