@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 
 import skriesz
 from skriesz._migrations import FORMAT, migrate
+from skriesz._utils.precision import packed, unpacked
 
 _STAMP = "_skriesz_version"
 # Release 0.1.0 wrote no stamp.
@@ -25,6 +26,9 @@ def new_object(name: str) -> object:
 class Storable:
     """Mixin for the classes that users may save."""
 
+    # The attributes that `fit` rounds to half precision.
+    _packed: tuple[str, ...] = ()
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         name = type(self).__name__
         if getattr(skriesz, name, None) is not type(self):  # A user's subclass has its own home.
@@ -32,10 +36,13 @@ class Storable:
         return new_object, (name,), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), _STAMP: (skriesz.__version__, FORMAT)}
+        state = {
+            k: packed(value) if k in self._packed else value for k, value in vars(self).items()
+        }
+        return state | {_STAMP: (skriesz.__version__, FORMAT)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {k: unpacked(value) if k in self._packed else value for k, value in state.items()}
         release, stored_format = state.pop(_STAMP, _UNSTAMPED)
         if stored_format > FORMAT or _numbers(release) > _numbers(skriesz.__version__):
             writer = f"skriesz {release}, in format {stored_format}"

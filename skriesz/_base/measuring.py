@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base.feature_cache import through_cache
 from skriesz._base.tables import Job, Notes, gather
@@ -28,7 +27,12 @@ from skriesz._utils.checks import (
     check_option,
     is_auto,
 )
-from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.fitted import (
+    check_unchanged,
+    record_parameters,
+    require_fitted,
+    restored_on_failure,
+)
 from skriesz._utils.limits import MAX_SCALES
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz._utils.settings import default_settings, settings_of
@@ -103,7 +107,7 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         return hasattr(self, "settings_")
 
     def _check_fitted(self) -> None:
-        check_is_fitted(self)
+        require_fitted(self, "settings_")
         check_unchanged(self)
 
     def _fitted_entries(self, X: ImagesLike) -> Entries:

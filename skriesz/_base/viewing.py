@@ -11,7 +11,6 @@ from skriesz._base.branches import Branches, holds
 from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.entries import Entries, any_has_region, as_entries
-from skriesz._input.samples import is_lazy
 from skriesz._input.views import View, ViewStack
 
 
@@ -65,16 +64,10 @@ def _lenient(step: Any, images: Any, view: View) -> Any:
 def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) -> Any:
     if not isinstance(step, ImageTransformer):
         return _rows(step.transform(images), sources)
-    entries = as_entries(step, images, reset=False)
-    # Views of one kind are filtered together, but a file or a region should be read only once.
-    is_costly = any_has_region(entries) or (
-        isinstance(entries, list) and any(map(is_lazy, entries))
-    )
-    order = np.argsort(sources, kind="stable") if is_costly else np.arange(len(views))
-    rows = list(entries) if is_costly else entries
-    altered: list[Any] = [views[k].of(rows[sources[k]]) for k in order]
-    output = step.transform(altered)
-    return _rows(output, np.argsort(order)) if is_costly else output
+    entries = list(as_entries(step, images, reset=False))
+    order = np.argsort(sources, kind="stable")  # So that each image is read only once.
+    altered: list[Any] = [views[k].of(entries[sources[k]]) for k in order]
+    return _rows(step.transform(altered), np.argsort(order))
 
 
 def _rows(output: Any, positions: np.ndarray) -> Any:

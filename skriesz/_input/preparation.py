@@ -230,23 +230,22 @@ class Preparation:
         self, task: Task, positions: Sequence[int], failures: dict[int, Exception] | None
     ) -> Iterator[tuple[Cut, Sizes, int, int | None]]:
         """Each entry's one cut, or those of its slices or patches with their areas."""
-        source, loaded = None, None
+        previous = None
         for position in positions:
             entry = task.entries[position]
             view = entry if isinstance(entry, View) else None
             try:
-                # Consecutive views of one source read it once.
-                if loaded is None or view is None or view.source is not source:
-                    source, loaded = source_of(entry), None
-                    loaded = self._load(source, task.start + position, MAX_ZOOM if view else 1)
-                parts = list(loaded.slices())
+                # Consecutive views of one source read and clean it once.
+                if view is None or not view.has_parts_of(previous):
+                    previous, zoom = None, MAX_ZOOM if view else 1
+                    loaded = self._load(source_of(entry), task.start + position, zoom)
+                    parts = list(loaded.slices())
+                    parts, previous = view.parts(parts) if view else parts, view
                 is_split = loaded.slice_axis is not None or bool(view and view.patches)
-                if view is not None:
-                    parts = view.parts(parts)
                 regions = self.regions if view is None else view.lenient(self.regions)
                 # A patch's surroundings would show where in its region it lies.
                 margin = 0 if view and view.patches else self.margin
-                for part in parts:
+                for part in view.framed(parts) if view else parts:
                     cut, spacing = self._cut(part, regions, margin)
                     if view is not None:
                         sample = view.retouched(

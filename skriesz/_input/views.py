@@ -1,5 +1,6 @@
 """Altered views of training images, from which a classifier learns what to ignore."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,9 @@ from skriesz._utils.cells import bounding_box
 from skriesz._utils.settings import Settings
 
 _CROP = 0.62
+# In pixels: the side of what each view should show of a class, and of one image. Less gives noisy
+# coarse scales.
+_SHOWN_OF_A_CLASS, _SHOWN_OF_AN_IMAGE = 160, 80
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
@@ -38,6 +42,8 @@ class View:
         Further magnification of the first axis, and reduction of the last, as by a tilt.
     corner : tuple of int, optional
         Keep only the part at this corner, each entry 0 or 1.
+    least_side : float
+        If given, the part is cut only to save time: no side gets shorter, and regions stay whole.
     noise : float
         Deviation of added white noise, relative to the image's.
     bend : float
@@ -59,6 +65,7 @@ class View:
     zoom: float = 1
     stretch: float = 1
     corner: tuple[int, ...] | None = None
+    least_side: float = 0
     noise: float = 0
     bend: float = 0
     is_blank: bool = False
@@ -71,6 +78,10 @@ class View:
     def rescales(self) -> bool:
         return self.zoom != 1 or self.stretch != 1
 
+    @property
+    def is_crop(self) -> bool:
+        return self.corner is not None and not self.least_side
+
     @staticmethod
     def lenient(regions: Regions) -> Regions:
         """Our own estimators gain from a scale even where it is too biased to be reported."""
@@ -80,16 +91,27 @@ class View:
         )
 
     def of(self, source: Any) -> "View":
-        return replace(self, source=source)
+        return View(**vars(self) | {"source": source})
 
     def parts(self, samples: list[Sample]) -> list[Sample]:
-        """The loaded `source`, or its slices, as cleaning, patches, crop and zoom leave it."""
+        """The loaded `source`, or its slices, as cleaning and patches leave it."""
         if self.cleaning is not None and not is_given_a_region(self.source):
             samples = [s if s.inside is not None else cleaned(s, self.cleaning) for s in samples]
         if self.patches is not None:
             samples = round_patches(samples, *self.patches)
+        return samples
+
+    def has_parts_of(self, other: object) -> bool:
+        return (
+            isinstance(other, View)
+            and self.source is other.source
+            and (self.cleaning, self.patches) == (other.cleaning, other.patches)
+        )
+
+    def framed(self, samples: list[Sample]) -> list[Sample]:
+        """Those parts, cropped and zoomed."""
         if self.corner is not None:
-            samples = [self._cropped(sample, self.corner) for sample in samples]
+            samples = [_cropped(sample, self.corner, self.least_side) for sample in samples]
         if not self.rescales:
             return samples
         stretches = (self.stretch, *[1] * (len(samples[0].shape) - 2), 1 / self.stretch)
@@ -111,22 +133,6 @@ class View:
                 sample = sample._replace(pixels=pixels)
         return sample
 
-    def _cropped(self, sample: Sample, corner: tuple[int, ...]) -> Sample:
-        if sample.inside is None:
-            whole = tuple(slice(0, n) for n in sample.shape)
-        else:
-            whole = bounding_box(sample.inside, [0] * len(sample.shape))
-        box = []
-        for span, is_far in zip(whole, corner, strict=False):
-            length = math.ceil(_CROP * (span.stop - span.start))
-            start = span.stop - length if is_far else span.start
-            box.append(slice(start, start + length))
-        if sample.inside is None:
-            return sample._replace(pixels=sample.pixels[*box])
-        inside = np.zeros_like(sample.inside)
-        inside[*box] = sample.inside[*box]
-        return sample._replace(inside=inside) if inside.any() else sample
-
 
 @dataclass(frozen=True)
 class ViewStack(Sequence):
@@ -143,18 +149,46 @@ class ViewStack(Sequence):
         return ViewStack(found, self.view) if isinstance(index, slice) else self.view.of(found)
 
 
-def training_views(plain: View, max_zoom: float) -> list[View]:
-    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way."""
-    changes: list[dict[str, Any]] = [{"corner": corner} for corner in _CORNERS]
-    changes += [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
+def training_views(plain: View, max_zoom: float, class_size: float) -> list[View]:
+    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way.
+
+    The more images a typical class has, the less of each has to be filtered.
+    """
+    changes: list[dict[str, Any]] = [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
     octaves = math.log2(max_zoom)
     n_steps = math.ceil(2 * octaves - 1e-9)
     for sign in (1, -1) if n_steps else ():
         changes.append({"stretch": 2 ** (sign * min(_TILT, octaves))})
         changes += [{"zoom": max_zoom ** (sign * k / n_steps)} for k in range(1, n_steps + 1)]
+    side = max(_SHOWN_OF_A_CLASS / math.sqrt(class_size), _SHOWN_OF_AN_IMAGE)
+    for change, corner in zip(changes, itertools.cycle(_CORNERS)):
+        stretch = change.get("stretch", 1)
+        shrinking = min(change.get("zoom", 1), stretch, 1 / stretch)
+        change |= {"corner": corner, "least_side": side / shrinking}
+    changes = [{"corner": corner} for corner in _CORNERS] + changes
     return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
 
 
 def source_of(entry: Any) -> Any:
     """What has to be loaded for an entry of X."""
     return entry.source if isinstance(entry, View) else entry
+
+
+def _cropped(sample: Sample, corner: tuple[int, ...], least: float) -> Sample:
+    if least and sample.inside is not None:
+        return sample
+    if sample.inside is None:
+        whole = tuple(slice(0, n) for n in sample.shape)
+    else:
+        whole = bounding_box(sample.inside, [0] * len(sample.shape))
+    box = []
+    for span, is_far in zip(whole, corner, strict=False):
+        side = span.stop - span.start
+        length = math.ceil(min(max(_CROP * side, least), side))
+        start = span.stop - length if is_far else span.start
+        box.append(slice(start, start + length))
+    if sample.inside is None:
+        return sample._replace(pixels=sample.pixels[*box])
+    inside = np.zeros_like(sample.inside)
+    inside[*box] = sample.inside[*box]
+    return sample._replace(inside=inside) if inside.any() else sample

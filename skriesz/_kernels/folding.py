@@ -35,7 +35,10 @@ def filter_and_fold(
     powers2 = np.zeros((n_components, 2 * half + 2), radial.dtype)
     powers1 = np.empty((len(axis1), n_components), radial.dtype)
     powers0 = np.empty(n_components, radial.dtype)
+    sources1, targets1 = np.empty((len(axis1), 2), np.uintp), np.empty(len(axis1), np.uintp)
     for i1 in range(len(axis1)):
+        sources1[i1, 0], sources1[i1, 1] = (i1 - last1) % size1, (last1 - i1) % size1
+        targets1[i1] = (i1 - last1) % grid1
         for c in range(n_components):
             powers1[i1, c] = factors[c] * _power(axis1[i1], exponents[c, 1])
 
@@ -49,23 +52,25 @@ def filter_and_fold(
                 powers2[c, 2 * q] = powers2[c, 2 * q + 1] = power
         # Negative columns are not stored: they are conjugates of the opposite frequencies.
         sign = -1 if origin < 0 else 1
+        nearest, one = np.uintp(sign * (origin + first)), np.uintp(1)
         for image in range(len(spectra)):
             for i0 in range(len(axis0)):
                 for c in range(n_components):
                     powers0[c] = _power(axis0[i0], exponents[c, 0])
-                source0, target0 = sign * (i0 - last0) % size0, (i0 - last0) % grid0
-                r0 = i0 if len(radial) == len(axis0) else abs(i0 - last0)
+                source0 = np.uintp(sign * (i0 - last0) % size0)
+                target0 = np.uintp((i0 - last0) % grid0)
+                r0 = np.uintp(i0 if len(radial) == len(axis0) else abs(i0 - last0))
                 for i1 in range(len(axis1)):
-                    source1, target1 = sign * (i1 - last1) % size1, (i1 - last1) % grid1
-                    r1 = i1 if radial.shape[1] == len(axis1) else abs(i1 - last1)
-                    for q in range(stop - first):
-                        k = np.uintp(sign * (origin + first + q))
-                        gain = radial[np.uintp(r0), np.uintp(r1), k]
+                    source1, target1 = sources1[i1, int(origin < 0)], targets1[i1]
+                    r1 = np.uintp(i1 if radial.shape[1] == len(axis1) else abs(i1 - last1))
+                    for q in range(np.uintp(stop - first)):
+                        k = nearest - q if origin < 0 else nearest + q
+                        gain = radial[r0, r1, k]
                         re = gain * spectra[image, source0, source1, k + k]
-                        im = gain * spectra[image, source0, source1, k + k + np.uintp(1)]
+                        im = gain * spectra[image, source0, source1, k + k + one]
                         im = -im if origin < 0 else im
-                        row[2 * q] = im if is_odd else re
-                        row[2 * q + 1] = -re if is_odd else im
+                        row[q + q] = im if is_odd else re
+                        row[q + q + one] = -re if is_odd else im
                     for c in range(n_components):
                         factor = powers0[c] * powers1[i1, c]
                         for p in range(count):

@@ -7,12 +7,38 @@ two products. Complex numbers are pairs of reals, in rows that are padded to who
 import numpy as np
 
 from skriesz._kernels.compile import kernel
+from skriesz._kernels.folding import filter_and_fold
 from skriesz._kernels.lanes import NARROW, backwards, read_narrow, swapped_pairs, write
 from skriesz._kernels.products import even_and_odd_sums, three_rows
 
 
 @kernel
-def sum_along_columns(values: np.ndarray, waves: np.ndarray) -> None:
+def fold_and_sum(
+    spectra: np.ndarray,
+    axis0: np.ndarray,
+    axis1: np.ndarray,
+    axis2: np.ndarray,
+    radial: np.ndarray,
+    exponents: np.ndarray,
+    factors: np.ndarray,
+    width: int,
+    folded: np.ndarray,
+    waves0: np.ndarray,
+    waves1: np.ndarray,
+    waves2: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`filter_and_fold`, and then the inverse DFT into the flat `out`."""
+    filter_and_fold(spectra, axis0, axis1, axis2, radial, exponents, factors, width, folded)
+    depth, height, n_reals = folded.shape[2:]
+    if depth > 1:
+        _sum_along_columns(folded.reshape(-1, depth, height * n_reals), waves0)
+    _sum_along_columns(folded.reshape(-1, height, n_reals), waves1)
+    _sum_along_rows(folded.reshape(-1, n_reals), waves2, width, out)
+
+
+@kernel
+def _sum_along_columns(values: np.ndarray, waves: np.ndarray) -> None:
     """The inverse DFT along the middle axis, in place.
 
     A row of `waves` has, for a point of the first half, each frequency's cosine and sine.
@@ -41,7 +67,7 @@ def sum_along_columns(values: np.ndarray, waves: np.ndarray) -> None:
 
 
 @kernel
-def sum_along_rows(values: np.ndarray, waves: np.ndarray, length: int, out: np.ndarray) -> None:
+def _sum_along_rows(values: np.ndarray, waves: np.ndarray, length: int, out: np.ndarray) -> None:
     """The real inverse DFT of each row, into the flat `out`, which has one spare entry.
 
     A column of `waves` has, for a point of the first half, each frequency's cosine and sine.

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 # These change no result.
 FREE_PARAMETERS = ("n_jobs", "verbose")
@@ -44,6 +45,11 @@ def _recorded(value: Any) -> Any:
     if hasattr(value, "get_params") and not isinstance(value, type):
         return {"class": type(value).__name__, **parameter_record(value.get_params(deep=False))}
     return copy.copy(value) if isinstance(value, dict) or hasattr(value, "__array__") else value
+
+
+def require_fitted(estimator: BaseEstimator, attribute: str) -> None:
+    if not hasattr(estimator, attribute):  # scikit-learn's check is slow for one small image.
+        check_is_fitted(estimator, attribute)
 
 
 def check_unchanged(estimator: BaseEstimator) -> None:

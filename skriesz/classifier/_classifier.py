@@ -122,6 +122,7 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
     """
 
     _joins_channels = True
+    _packed = ("projected_",)
 
     def __init__(
         self,

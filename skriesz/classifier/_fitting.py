@@ -1,6 +1,7 @@
 """How a `TextureClassifier` learns, once its features are fitted."""
 
 import copy
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,13 +12,15 @@ from skriesz._input.entries import select_entries
 from skriesz._input.views import View, training_views
 from skriesz._utils.checks import is_auto
 from skriesz._utils.gaps import known_means
-from skriesz.classifier._blanks import Blank, class_contrasts, find_rows
+from skriesz._utils.precision import in_half_precision
+from skriesz.classifier._blanks import Blank, find_rows
 from skriesz.classifier._confounding import choose_patches
+from skriesz.classifier._glance import glance_at
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
-from skriesz.classifier._training import Trained, train
+from skriesz.classifier._training import Trained, train, train_rigid
 
 _AUTO_ZOOM = 2.0
 # In colour a few directions, such as the strength of a stain, hold much of the variation within
@@ -58,8 +61,11 @@ class Fitting(Scoring):
         codes = codes[distinct]
 
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        changes = training_views(plain, max_zoom)
-        sources, kinds = choose_views(codes, len(changes))
+        changes = training_views(plain, max_zoom, np.median(np.bincount(codes)))
+        step, entries = first_input(self.features_, images)
+        glance = glance_at(entries, distinct, codes, step.reading(), self.n_jobs)
+        choose = partial(choose_views, codes, len(changes), glance.side)
+        sources, kinds = choose(in_colour=originals.has_colour)
         views = [changes[kind] for kind in kinds]
         altered = Tables(viewed(self.features_, images, distinct[sources], views), originals.means)
         table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
@@ -70,8 +76,12 @@ class Fitting(Scoring):
             "channels" if self._first_step.color == "channels" else "luminance",
         )
         self.scored_classes_ = np.arange(len(self.classes_))
-        self.blank_ = self._fit_blank(images, textures, originals.mean_colours, distinct, codes)
-        by_texture = self._train(classifier, table, rows, max_zoom, textures)
+        self.blank_ = self._fit_blank(images, originals, distinct, codes, glance.contrasts)
+        is_used = np.zeros((len(codes), len(changes)), bool)
+        is_used[choose(in_colour=False)] = True
+        is_used = np.r_[np.ones(len(codes), bool), is_used[sources, kinds]]
+        table = table[is_used] if originals.has_colour else table
+        by_texture = self._train(classifier, table, rows.select(is_used), max_zoom, textures)
         is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
         if not originals.has_colour or len(np.unique(codes[is_coloured])) < 2:
             return
@@ -99,32 +109,29 @@ class Fitting(Scoring):
     ) -> Trained:
         """Fit the last step, without the zoomed views if those clearly do harm."""
         trained, self.max_zoom_ = train(classifier, table, rows), float(max_zoom)
-        if is_auto(self.max_zoom):
-            rigid = train(classifier, table[~rows.is_rescaled], rows.select(~rows.is_rescaled))
-            if rigid.clearly_beats(trained):
-                trained, self.max_zoom_ = rigid, 1.0
+        if is_auto(self.max_zoom) and (rigid := train_rigid(classifier, table, rows, trained)):
+            trained, self.max_zoom_ = rigid, 1.0
         self.classifier_ = trained.classifier
         self.temperature_, self.intercepts_, _ = trained.calibration
         self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
-        self.projected_ = trained.ridge.project(originals).astype(np.float32)
+        self.projected_ = in_half_precision(trained.ridge.project(originals))
         return trained
 
     def _fit_blank(
         self,
         images: Any,
-        textures: np.ndarray,
-        colours: np.ndarray,
+        originals: Tables,
         distinct: np.ndarray,
         codes: np.ndarray,
+        contrasts: np.ndarray,
     ) -> Blank | None:
         """What decides a blank tile's class, unless the classifier has some to learn from."""
         view = View(is_blank=True, patches=self.patches_)
         blank = Tables(viewed(self.features_, images, distinct[:1], [view]), self.feature_means_)
         features = blank.joined(in_colour=False)[0]
-        if len(find_rows(textures, features)):
+        if len(find_rows(originals.joined(in_colour=False), features)):
             return None
-        step, entries = first_input(self.features_, images)
-        contrasts = class_contrasts(entries, distinct, codes, step.reading(), self.n_jobs)
+        colours = originals.mean_colours
         means = [known_means(colours[distinct[codes == k]]) for k in range(len(contrasts))]
         return Blank(features=features, contrasts=contrasts, colours=np.array(means))
 
@@ -138,7 +145,7 @@ def _rows_of(
 ) -> Rows:
     """Of a table of images, followed by `views` of the images `sources`."""
     images, views = np.r_[: len(codes), sources], [View()] * len(codes) + views
-    is_crop = np.array([view.corner is not None for view in views])
+    is_crop = np.array([view.is_crop for view in views])
     pictures = number_pictures(table[: len(codes)], codes, table[is_crop], images[is_crop])
     is_original = np.arange(len(images)) < len(codes)
     is_rescaled = np.array([view.rescales for view in views])

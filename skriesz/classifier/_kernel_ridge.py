@@ -1,19 +1,20 @@
 """Kernel ridge regression as a classifier."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import gen_batches
-from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skriesz._input.labels import check_weights, encode_labels
+from skriesz._kernels.products import add_products
 from skriesz._utils.checks import check_integer, check_positive
 from skriesz._utils.fitted import restored_on_failure
 from skriesz._utils.groups import balanced, group_means, ranks_in_group
+from skriesz._utils.precision import in_half_precision
+from skriesz.classifier._principal_axes import principal_axes
 from skriesz.classifier._regression import (
     factorise,
     held_out_residuals,
@@ -29,14 +30,14 @@ MOST_EXACT_SAMPLES = 11_000
 _N_LANDMARKS = 4000
 # So few samples a class would leave each with too few landmarks.
 _FEW_IN_A_CLASS = 40
-_ROWS_AT_A_TIME = 128
-# In units of the last place: what rounding leaves of a singular value of zero.
-_ROUNDING = 100
+_ROWS_AT_A_TIME = 48
 # A rare class's few samples cover less of it, so its scores would fall off too soon. Its targets
 # are raised by this power of its rarity, at which rare and common classes are recalled alike.
 _RARITY = 0.7
 # Far from all landmarks, scores fall below this and say nothing.
 _FAINTEST_SCORE = 1e-5
+# Smaller kernel values would be subnormal in products, which is very slow.
+_LEAST_EXPONENT = -60
 
 
 class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
@@ -78,6 +79,8 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
     spreads_ : array of shape (n_classes,)
         The total variance of each class's projected samples.
     """
+
+    _packed = "components_", "landmarks_"
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         assert factor is not None
         scores = (targets - held_out_residuals(factor, self.coef_, groups))[is_scored]
         familiarities = np.empty(len(scores))
-        for rows, exponents in self._exponents(self.landmarks_[is_scored].astype(table.dtype)):
+        for rows, exponents in self._exponents(self.landmarks_[is_scored]):
             exponents[groups[is_scored][rows, None] == groups] = -np.inf
             familiarities[rows] = self._familiarities(exponents, scores[rows])
         return scores, familiarities * self._closeness(table[is_scored], self.landmarks_[is_scored])
@@ -154,7 +157,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         totals = np.bincount(codes, weights)
         targets = np.diag((totals.mean() / totals) ** _RARITY).astype(table.dtype)[codes]
         ridges, factor = self.alpha / balanced(weights, codes), None
-        samples, chosen = samples.astype(table.dtype), np.arange(len(samples))
+        samples, chosen = in_half_precision(samples.astype(table.dtype)), np.arange(len(samples))
         if len(samples) <= MOST_EXACT_SAMPLES:
             factor = factorise(kernel(samples, samples), ridges)
             coef = solve(factor, targets)
@@ -165,7 +168,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
                 coef = solve_by_classes(samples, codes, spread, targets, ridges)
             else:
                 chosen, coef = spread, solve_on_landmarks(samples, samples[spread], targets, ridges)
-        self.landmarks_, self.coef_ = samples[chosen].astype(float), coef.astype(float)
+        self.landmarks_, self.coef_ = samples[chosen], np.asfortranarray(coef, table.dtype)
         self.offsets_, self.landmark_classes_ = -np.sum(self.landmarks_**2, axis=1), codes[chosen]
         return factor, targets
 
@@ -177,11 +180,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         roots = np.sqrt(shares).astype(table.dtype)[:, None]
         weighted = table - mean
         weighted *= roots
-        _, lengths, axes = randomized_svd(
-            weighted, min(self.n_components, *table.shape), n_iter=2, random_state=0
-        )
-        # Axes along which no sample varies would be arbitrary.
-        axes = axes[lengths >= _ROUNDING * np.finfo(table.dtype).eps * lengths[0]]
+        lengths, axes = principal_axes(weighted, self.n_components)
         projected, axes = (weighted @ axes.T / roots).astype(float), axes.astype(float)
         is_rounding = np.sum(lengths.astype(float) ** 2) <= 1e-12 * np.sum(mean.astype(float) ** 2)
         if self.whitening is not None and not is_rounding:
@@ -191,7 +190,8 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
             directions /= np.sqrt(variances.clip(0) + floor)
             projected, axes = projected @ directions, directions.T @ axes
         scale = np.sqrt(self.gamma / (1 if is_rounding else shares @ np.sum(projected**2, axis=1)))
-        self.mean_, self.components_ = mean.astype(float), scale * axes
+        self.mean_ = mean
+        self.components_ = in_half_precision((scale * axes).astype(table.dtype, order="C"))
         return scale * projected
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -214,13 +214,20 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
 
         :meta private:
         """
+        table = self._checked(X)
+        samples = np.empty((len(table), len(self.components_)), self.components_.dtype)
+        for rows in _in_parts(table):
+            samples[rows] = _products(table[rows] - self.mean_, self.components_)
+        return samples
+
+    def _checked(self, X: Any) -> np.ndarray:
+        # scikit-learn's checks take longer than scoring a row.
+        takes_arrays = hasattr(self, "mean_") and not hasattr(self, "feature_names_in_")
+        is_plain = takes_arrays and type(X) is np.ndarray and X.dtype.kind == "f" and X.size
+        if is_plain and X.shape[1:] == self.mean_.shape and np.isfinite(X).all():
+            return X
         check_is_fitted(self)
-        table = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        mean, components = (
-            a.astype(table.dtype, copy=False) for a in (self.mean_, self.components_)
-        )
-        parts = gen_batches(len(table), _ROWS_AT_A_TIME)
-        return np.concatenate([(table[rows] - mean) @ components.T for rows in parts])
+        return validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
 
     def assess(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's score for every class, and how familiar it looks.
@@ -235,12 +242,12 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         return scores, familiarities * self._closeness(table, samples)
 
     def _exponents(self, samples: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        arrays = [a.astype(samples.dtype, copy=False) for a in (self.landmarks_, self.offsets_)]
-        for rows in gen_batches(len(samples), _ROWS_AT_A_TIME):
-            yield rows, kernel_exponents(samples[rows], *arrays)
+        for rows in _in_parts(samples):
+            doubled = _products(2 * samples[rows], self.landmarks_)
+            yield rows, kernel_exponents(doubled, samples[rows], self.offsets_)
 
     def _scores(self, exponents: np.ndarray) -> np.ndarray:
-        scores = np.exp(exponents) @ self.coef_.astype(exponents.dtype, copy=False)
+        scores = _products(np.exp(np.maximum(exponents, _LEAST_EXPONENT)), self.coef_.T)
         far = np.flatnonzero(np.abs(scores).max(axis=1) < _FAINTEST_SCORE / 2)
         if len(far) and self.landmark_classes_ is not None:
             scores[far, self.landmark_classes_[exponents[far].argmax(axis=1)]] += _FAINTEST_SCORE
@@ -258,3 +265,15 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         left_out = np.sum((table - self.mean_) ** 2, axis=1) - samples**2 @ weights
         variance = np.mean(self.landmarks_**2 @ weights) or 1.0
         return (left_out.clip(0) / variance + 1e-2) ** -0.3
+
+
+def _in_parts(table: np.ndarray) -> list[slice]:
+    return [slice(k, k + _ROWS_AT_A_TIME) for k in range(0, len(table), _ROWS_AT_A_TIME)]
+
+
+def _products(rows: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """`rows` @ `fitted`.T, rounded alike for a row alone and in any batch."""
+    out = np.zeros((len(fitted), len(rows)), fitted.dtype)
+    rows = np.ascontiguousarray(rows, fitted.dtype)
+    add_products(np.ascontiguousarray(fitted), rows, rows.shape[1], False, out)
+    return np.ascontiguousarray(out.T)

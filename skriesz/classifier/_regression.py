@@ -7,16 +7,18 @@ from sklearn.utils import gen_batches
 _ROWS_AT_A_TIME = 1024
 
 
-def kernel_exponents(samples: np.ndarray, landmarks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The negated squared distances. `offsets` are the landmarks' negated squared lengths."""
-    found = 2 * samples @ landmarks.T
-    found += offsets
-    found -= np.sum(samples**2, axis=1, keepdims=True)
-    return np.minimum(found, 0, out=found)  # Rounding must not make a distance negative.
+def kernel_exponents(doubled: np.ndarray, samples: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The negated squared distances, in the memory of the samples' `doubled` dot products.
+
+    `offsets` are the landmarks' negated squared lengths.
+    """
+    doubled += offsets
+    doubled -= np.sum(samples**2, axis=1, keepdims=True)
+    return np.minimum(doubled, 0, out=doubled)  # Rounding must not make a distance negative.
 
 
 def kernel(samples: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    found = kernel_exponents(samples, landmarks, -np.sum(landmarks**2, axis=1))
+    found = kernel_exponents(2 * samples @ landmarks.T, samples, -np.sum(landmarks**2, axis=1))
     # Smaller values would be subnormal in products, which is very slow.
     return np.exp(np.maximum(found, -30, out=found), out=found)
 

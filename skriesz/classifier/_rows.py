@@ -11,7 +11,14 @@ from sklearn.utils import gen_batches
 
 from skriesz._utils.groups import ranks_in_group
 
-_ROWS_WANTED = 6000
+_MOST_ROWS = 6000
+# A class gains little from meeting a change in more images than these.
+_IMAGES_FOR_A_CHANGE = 4
+# Beyond those, by the images' side in pixels, how many views each gets. The last step's time grows
+# with the cube of the rows, and should stay below that of the filtering.
+_SIDES, _VIEWS_AN_IMAGE = (32, 64, 128, 200), (1, 3, 3.25, 13)
+# Changes of white balance have more directions.
+_VIEWS_IN_COLOUR = 1.67
 # Images of a class are copies of one picture if they are nearer than this share of the distance
 # from an image to its own crops. Separate pictures are about as far apart as those.
 _COPY_DISTANCE = 0.5
@@ -54,18 +61,22 @@ def distinct_images(
     return distinct, totals / (np.bincount(codes, totals) / np.bincount(codes))[codes]
 
 
-def choose_views(codes: np.ndarray, n_changes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of image and change, in order of change.
+def choose_views(
+    codes: np.ndarray, n_changes: int, side: float, *, in_colour: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of image and change, in order of change. Those in colour include the others.
 
-    Small sets get every pair. In larger ones small classes come first, and a class's images take
-    turns at the changes. Every class gets every change, and there are at least as many as images.
+    Small classes get every pair, and in larger ones the images take turns at the changes. Every
+    class gets every change, and there are at least as many pairs as images.
     """
     n_images, sizes = len(codes), np.bincount(codes)
     images, turns = np.indices((n_images, n_changes)).reshape(2, -1)
     ranks, size = ranks_in_group(codes)[images], sizes[codes][images]
     position = turns * size + ranks
-    n_views = max(_ROWS_WANTED - n_images, n_images, len(sizes) * n_changes)
-    kept = np.argsort(position, kind="stable")[:n_views]
+    each = np.interp(side, _SIDES, _VIEWS_AN_IMAGE) * (_VIEWS_IN_COLOUR if in_colour else 1)
+    wanted = np.flatnonzero(position < np.maximum(_IMAGES_FOR_A_CHANGE * n_changes, each * size))
+    most = max(_MOST_ROWS - n_images, n_images, len(sizes) * n_changes)
+    kept = wanted[np.argsort(position[wanted], kind="stable")[:most]]
     # The changes follow in a cycle, moved on by one whenever an image would meet the same again.
     changes = (position + position // np.lcm(size, n_changes))[kept] % n_changes
     order = np.lexsort([images[kept], changes])

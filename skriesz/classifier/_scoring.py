@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base.branches import thawed
 from skriesz._base.estimator import ImageEstimator
@@ -16,7 +15,7 @@ from skriesz._base.viewing import lenient_branches
 from skriesz._input.entries import as_entries
 from skriesz._input.scans import ImagesLike
 from skriesz._input.views import View
-from skriesz._utils.fitted import check_unchanged
+from skriesz._utils.fitted import check_unchanged, require_fitted
 from skriesz._utils.settings import Settings
 from skriesz.classifier._blanks import Blank, blank_logits, find_rows
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
@@ -44,7 +43,7 @@ class Scoring(ImageEstimator):
     ridge_: KernelRidgeClassifier | None
 
     def _check_fitted(self) -> None:
-        check_is_fitted(self, "classifier_")
+        require_fitted(self, "classifier_")
         check_unchanged(self)
 
     def _images(self, X: Any, *, reset: bool) -> Any:

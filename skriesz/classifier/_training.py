@@ -45,8 +45,7 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     is_ours = type(classifier) is KernelRidgeClassifier
     ridge = clone(classifier) if is_ours else KernelRidgeClassifier()
     sizes, groups, folds, is_scored = _held_out(rows)
-    least = max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
-    if sizes.sum() >= least and len(table) <= MOST_EXACT_SAMPLES:
+    if _are_many(sizes) and len(table) <= MOST_EXACT_SAMPLES:
         scored = np.flatnonzero(is_scored)
         scores, familiarities = ridge.fit_and_hold_out(
             table, rows.codes, rows.weights, groups, is_scored
@@ -62,6 +61,22 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     calibration = calibrate(scores, rows.codes[scored], rows.weights[scored], sizes)
     fitted = ridge if is_ours else _fit_clone(classifier, table, rows)
     return Trained(fitted, calibration, ridge, np.sort(familiarities))
+
+
+def train_rigid(classifier: Any, table: np.ndarray, rows: Rows, zoomed: Trained) -> Trained | None:
+    """The same without the rescaled views, if that is clearly better than with them."""
+    table, rows = table[~rows.is_rescaled], rows.select(~rows.is_rescaled)
+    if zoomed.classifier is zoomed.ridge and _are_many(_held_out(rows)[0]):
+        # Finding the axes is most of the work, so a trial borrows them.
+        trial = clone(classifier).set_params(whitening=None)
+        if not train(trial, zoomed.ridge.project(table), rows).clearly_beats(zoomed):
+            return None
+    rigid = train(classifier, table, rows)
+    return rigid if rigid.clearly_beats(zoomed) else None
+
+
+def _are_many(sizes: np.ndarray) -> bool:
+    return sizes.sum() >= max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
 
 
 def _held_out(rows: Rows) -> tuple[np.ndarray, ...]:

@@ -5,6 +5,7 @@ import itertools
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from skriesz.metrics import pairwise_symmetric_kl
@@ -66,4 +67,6 @@ def _by_known(table: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 def _distances_between(queries: np.ndarray, index: np.ndarray, metric: Any) -> np.ndarray:
     if metric == "symmetric_kl":
         return pairwise_symmetric_kl(queries, index)
+    if metric == "euclidean" and len(queries) == 1:  # scikit-learn's checks would take longer.
+        return cdist(queries, index)
     return pairwise_distances(queries, index, metric=metric)

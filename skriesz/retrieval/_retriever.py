@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import check_is_fitted
 
 from skriesz._base.branches import holds, parts_of, thawed
 from skriesz._base.nesting import (
@@ -27,7 +26,7 @@ from skriesz._input.cleaning import cleaning_settings
 from skriesz._input.labels import check_labels
 from skriesz._input.scans import ImagesLike
 from skriesz._utils.checks import check_integer, check_option
-from skriesz._utils.fitted import check_unchanged, record_parameters
+from skriesz._utils.fitted import check_unchanged, record_parameters, require_fitted
 from skriesz._utils.limits import check_output_size
 from skriesz.curvelet._densities import KDEFeatures
 from skriesz.metrics import symmetric_kl
@@ -203,7 +202,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
         self, X: ImagesLike, n_neighbors: int | None = None, *, is_strict: bool = False
     ) -> tuple[tuple[np.ndarray, np.ndarray], Queries]:
         """With `is_strict`, a query that cannot be read is an error, whatever `on_error` says."""
-        check_is_fitted(self, "index_")
+        require_fitted(self, "index_")
         check_unchanged(self)
         self._check_search(self.features_)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
@@ -251,7 +250,7 @@ class TextureRetriever(Storable, ClassifierMixin, BaseEstimator):
             In the order of `classes_`. In a tie, the class of `predict` leads by a rounding error.
             A region too small for any feature gets the classes' shares of the whole index.
         """
-        check_is_fitted(self, "index_")
+        require_fitted(self, "index_")
         if self.labels_ is None:
             raise ValueError(
                 "The indexed images have no labels. Pass y to fit, or use kneighbors instead."

@@ -20,7 +20,7 @@ from skriesz.riesz._colour import Colours, ColourWeighting
 from skriesz.riesz._description import Description
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
 from skriesz.riesz._log_covariance import Weighting, count_features
-from skriesz.riesz._sampling import Sampling
+from skriesz.riesz._sampling import Sampling, SparseSampling
 from skriesz.riesz._windows import Tiling, window_features
 
 _MAX_ORDER = {2: 12, 3: 6}
@@ -65,7 +65,7 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
     (6, 1152)
     """
 
-    _setting_groups = Sampling, Degrees, Weighting, Tiling
+    _setting_groups = Sampling, SparseSampling, Degrees, Weighting, Tiling
     _takes_volumes = True
     _joins_channels = True
 

@@ -77,15 +77,16 @@ class Invariants:
     def compute(self, sampler: Sampler) -> np.ndarray:
         """Shape (n_planes, n_channels, n_points)."""
         n_planes, n_points = len(sampler.spectra), sampler.n_points
-        starts, _ = channel_layout(self)
+        starts = channel_layout(self)[0].tolist()
         tables = _tables(self.order, len(sampler.grid))
         channels = np.empty((n_planes, starts[-1], n_points), np.float32)
         n_kept = tables[-1][min(self.order, self.degrees.highest_across) + 1]
         directions = buffers.zeros((self.bands_per_octave, n_planes, n_kept, n_points), np.float32)
         for band in reversed(range(self.n_bands)):
+            level = self.level(band)
             band_channels(
-                sampler.responses(self.order, self.level(band)),
-                sampler.responses(self.order - 1, self.level(band)),
+                sampler.responses(self.order, level),
+                sampler.responses(self.order - 1, level),
                 *tables,
                 *self.degrees,
                 directions[band % self.bands_per_octave],

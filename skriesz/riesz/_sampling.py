@@ -23,7 +23,7 @@ from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.riesz._filters import Detail, Simoncelli, band, multi_indices
 from skriesz.riesz._harmonics import harmonic_basis
-from skriesz.riesz._synthesis import synthesise
+from skriesz.riesz._synthesis import Synthesis, synthesise
 
 
 class Sampling(NamedTuple):
@@ -36,6 +36,12 @@ class Sampling(NamedTuple):
     most_points: int = 2**20
     # For the box of a region in 2-D, of which there may be thousands.
     fewest_box_points: int = 625
+
+
+class SparseSampling(NamedTuple):
+    """For many features, whose noise is mostly that of the coarse scales."""
+
+    stride: float = 2.6
 
 
 class Sampler:
@@ -60,6 +66,7 @@ class Sampler:
             sampling = sampling._replace(fewest_points=sampling.fewest_box_points)
         self.grid = grid or sample_grid(batch.shape, batch.spacing, sampling)
         self._coverage = Coverage(batch, self.grid)
+        self._grids = batch.shape, batch.spacing, self.grid
         self.cell, self.n_points = self._coverage.cell, math.prod(self.grid)
         self.pooling = self._coverage.pooling(settings_of(Edges, settings))
         self.spectra = batch_spectra(batch, settings)
@@ -92,9 +99,8 @@ class Sampler:
 
     def responses(self, order: int, level: float) -> np.ndarray:
         """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""
-        filters = band(self._batch.shape, self._batch.spacing, Simoncelli(level), order)
-        responses = synthesise(self.spectra, filters, self.grid)
-        responses = responses.reshape(-1, len(filters.factors), self.n_points)
+        synthesis = _wavelets(*self._grids, order, level)
+        responses = synthesis(self.spectra).reshape(-1, synthesis.n_components, self.n_points)
         if self._coverage.is_corrected:
             # Harmonics of higher degree reach further, so each degree has its own correction.
             envelopes = Envelopes(_envelopes, (order, len(self.grid)))
@@ -109,6 +115,17 @@ class Sampler:
         for scale in range(n_scales):
             maps[:, scale] = self.responses(order, 1 + scale)
         return maps
+
+
+@memoize
+def _wavelets(
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    grid: tuple[int, ...],
+    order: int,
+    level: float,
+) -> Synthesis:
+    return Synthesis.of(band(shape, spacing, Simoncelli(level), order), grid)
 
 
 @memoize

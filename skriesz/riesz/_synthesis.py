@@ -2,13 +2,14 @@
 
 import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from skriesz._kernels.folding import filter_and_fold
 from skriesz._kernels.lanes import NARROW
-from skriesz._kernels.waves import sum_along_columns, sum_along_rows
+from skriesz._kernels.waves import fold_and_sum
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import in_place
@@ -18,45 +19,50 @@ from skriesz.riesz._filters import Band
 _MOST_SUMMED = 56
 
 
-def synthesise(spectra: np.ndarray, band: Band, grid: tuple[int, ...]) -> np.ndarray:
-    """Responses of shape (n_images, n_components, *grid).
+@dataclass(frozen=True)
+class Synthesis:
+    """How a band's responses on a grid come from spectra.
 
     Sampling a response on a coarser grid folds its spectrum, so the samples are exact and
     cost only the small grid's inverse transform.
     """
-    counts = [
-        min(len(axis), n) // 2 + 1 for axis, n in zip(band.axes[-len(grid) :], grid, strict=True)
-    ]
-    if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and spectra.dtype == np.complex64:
-        return _by_sums(_folded(spectra, band, grid, _in_lanes(2 * counts[-1])), grid, counts)
-    folded = _folded(spectra, band, grid, 2 * (grid[-1] // 2 + 1)).view(spectra.dtype)
-    return _by_ffts(folded, grid, counts[-1])
+
+    grid: tuple[int, ...]
+    n_components: int
+    n_columns: int
+    """How many columns of the folded half spectrum the band reaches."""
+    filters: tuple[np.ndarray, ...]
+    waves: tuple[np.ndarray, ...] | None
+    """For three axes, if the band has so few frequencies that summing them beats FFTs."""
+
+    @classmethod
+    def of(cls, band: Band, grid: tuple[int, ...]) -> "Synthesis":
+        lengths, waves = (1, *grid)[-3:], None
+        counts = [min(len(axis), n) // 2 + 1 for axis, n in zip(band.axes, lengths, strict=True)]
+        if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and band.radial.dtype == np.float32:
+            waves = *map(_column_waves, lengths[:2], counts), _row_waves(grid[-1], counts[-1])
+        filters = *band.axes, band.radial, band.exponents, band.factors
+        return cls(grid, len(band.factors), counts[-1], filters, waves)
+
+    def __call__(self, spectra: np.ndarray) -> np.ndarray:
+        """Responses of shape (n_images, n_components, *grid)."""
+        grid, real = self.grid, self.filters[0].dtype
+        shape = len(spectra), self.n_components, *grid
+        volumes = (spectra if len(grid) == 3 else spectra[:, None]).view(real)
+        width = 2 * (grid[-1] // 2 + 1) if self.waves is None else _in_lanes(2 * self.n_columns)
+        folded = buffers.zeros((*shape[:2], *(1, *grid)[-3:-1], width), real)
+        if self.waves is None:
+            filter_and_fold(volumes, *self.filters, grid[-1], folded)
+            return _by_ffts(
+                folded.view(spectra.dtype).reshape(*shape[:-1], -1), grid, self.n_columns
+            )
+        out = buffers.empty((math.prod(shape) + 1,), real)
+        fold_and_sum(volumes, *self.filters, grid[-1], folded, *self.waves, out)
+        return out[:-1].reshape(shape)
 
 
-def _folded(spectra: np.ndarray, band: Band, grid: tuple[int, ...], width: int) -> np.ndarray:
-    """The responses' half spectra on the grid, in rows of so many reals."""
-    leading, real = (len(spectra), len(band.factors)), band.radial.dtype
-    folded = buffers.zeros((*leading, *grid[:-1], width), real)
-    filter_and_fold(
-        spectra.reshape(len(spectra), -1, *spectra.shape[-2:]).view(real),
-        *band.axes,
-        band.radial,
-        band.exponents,
-        band.factors,
-        grid[-1],
-        folded.reshape(*leading, -1, *folded.shape[-2:]),
-    )
-    return folded
-
-
-def _by_sums(folded: np.ndarray, grid: tuple[int, ...], counts: list[int]) -> np.ndarray:
-    for axis, length in enumerate(grid[:-1]):
-        values = folded.reshape(-1, length, math.prod(folded.shape[axis + 3 :]))
-        sum_along_columns(values, _column_waves(length, counts[axis]))
-    rows = folded.reshape(-1, folded.shape[-1])
-    out = buffers.empty([len(rows) * grid[-1] + 1], np.float32)
-    sum_along_rows(rows, _row_waves(grid[-1], counts[-1]), grid[-1], out)
-    return out[:-1].reshape(*folded.shape[:2], *grid)
+def synthesise(spectra: np.ndarray, band: Band, grid: tuple[int, ...]) -> np.ndarray:
+    return Synthesis.of(band, grid)(spectra)
 
 
 def _by_ffts(folded: np.ndarray, grid: tuple[int, ...], n_used: int) -> np.ndarray:
@@ -75,13 +81,6 @@ def _in_lanes(count: int) -> int:
     return -(-count // NARROW) * NARROW
 
 
-def _waves(length: int, count: int, n_points: int) -> np.ndarray:
-    """For some points, the cosines and sines of the first frequencies of a real transform."""
-    turns = np.outer(np.arange(n_points), np.arange(count)) / length
-    is_own_opposite = 2 * np.arange(count) % length == 0
-    return (np.exp(2j * np.pi * turns) * (2 - is_own_opposite)).astype("c8").view(np.float32)
-
-
 @memoize
 def _column_waves(length: int, count: int) -> np.ndarray:
     return _waves(length, count, length // 2 + 1) / 2
@@ -90,6 +89,13 @@ def _column_waves(length: int, count: int) -> np.ndarray:
 @memoize
 def _row_waves(length: int, count: int) -> np.ndarray:
     return _waves(length, count, _in_lanes(length // 2 + 1)).T.copy()
+
+
+def _waves(length: int, count: int, n_points: int) -> np.ndarray:
+    """For some points, the cosines and sines of the first frequencies of a real transform."""
+    turns = np.outer(np.arange(n_points), np.arange(count)) / length
+    is_own_opposite = 2 * np.arange(count) % length == 0
+    return (np.exp(2j * np.pi * turns) * (2 - is_own_opposite)).astype("c8").view(np.float32)
 
 
 @functools.lru_cache(1024)
