@@ -14,6 +14,7 @@ State = dict[str, Any]
 
 _SAMPLING_1 = {
     "stride": 2.0,
+    "region_stride": 2.0,
     "fewest_points": 2**10,
     "most_points": 2**20,
     "fewest_box_points": 2**10,

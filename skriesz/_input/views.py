@@ -152,7 +152,8 @@ class ViewStack(Sequence):
 def training_views(plain: View, max_zoom: float, class_size: float) -> list[View]:
     """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way.
 
-    The more images a typical class has, the less of each has to be filtered.
+    The more images a typical class has, the less of each has to be filtered, and the fewer
+    plain crops are needed.
     """
     changes: list[dict[str, Any]] = [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
     octaves = math.log2(max_zoom)
@@ -165,7 +166,8 @@ def training_views(plain: View, max_zoom: float, class_size: float) -> list[View
         stretch = change.get("stretch", 1)
         shrinking = min(change.get("zoom", 1), stretch, 1 / stretch)
         change |= {"corner": corner, "least_side": side / shrinking}
-    changes = [{"corner": corner} for corner in _CORNERS] + changes
+    crops = _CORNERS if class_size <= len(_CORNERS) else _CORNERS[:1]
+    changes = [{"corner": corner} for corner in crops] + changes
     return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
 
 

@@ -26,11 +26,15 @@ _AUTO_ZOOM = 2.0
 # In colour a few directions, such as the strength of a stain, hold much of the variation within
 # classes. Once those are shortened, a narrower kernel does better.
 _WHITENING, _NARROWING = 0.015, 2.5
+# A large colour model keeps its classifier for grey images small. From so many images in few
+# classes, half the components did as well in cross-validation.
+_MANY_IMAGES, _FEW_CLASSES, _FEWER_COMPONENTS = 400, 64, 128
 
 
 class Fitting(Scoring):
     """A working part of `TextureClassifier`."""
 
+    classifier: BaseEstimator | None
     max_zoom: float | Literal["auto"]
     blind_to_shape: bool
 
@@ -71,33 +75,35 @@ class Fitting(Scoring):
         table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
         rows = _rows_of(table, codes, weights, sources, views)
 
-        self.grey_, self.color_ = (
-            None,
-            "channels" if self._first_step.color == "channels" else "luminance",
-        )
+        self.grey_, self.color_ = None, "channels" if step.color == "channels" else "luminance"
         self.scored_classes_ = np.arange(len(self.classes_))
         self.blank_ = self._fit_blank(images, originals, distinct, codes, glance.contrasts)
-        is_used = np.zeros((len(codes), len(changes)), bool)
-        is_used[choose(in_colour=False)] = True
-        is_used = np.r_[np.ones(len(codes), bool), is_used[sources, kinds]]
-        table = table[is_used] if originals.has_colour else table
-        by_texture = self._train(classifier, table, rows.select(is_used), max_zoom, textures)
         is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
-        if not originals.has_colour or len(np.unique(codes[is_coloured])) < 2:
+        classes = np.unique(codes[is_coloured])
+        if not originals.has_colour or len(classes) < 2:
+            self._train(classifier, table, rows, max_zoom, textures)
             return
+        is_for_grey = np.zeros((len(codes), len(changes)), bool)
+        is_for_grey[choose(in_colour=False)] = True
+        is_used = np.r_[np.ones(len(codes), bool), is_for_grey[sources, kinds]]
+        for_grey = self._for_grey_images(classifier, len(codes))
+        by_texture = self._train(for_grey, table[is_used], rows.select(is_used), max_zoom, textures)
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
         table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
-        if isinstance(classifier, KernelRidgeClassifier) and classifier.whitening is None:
-            gamma = _NARROWING * classifier.gamma
-            classifier = clone(classifier).set_params(whitening=_WHITENING, gamma=gamma)
+        classifier = _for_colour(classifier)
         in_colour = self._train(classifier, table[is_used], rows.select(is_used), max_zoom, colours)
-        classes = np.unique(codes[is_coloured])
         is_comparable = len(classes) == len(self.classes_)
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
             self.__dict__.update(vars(grey))
         else:
             self.grey_, self.color_, self.scored_classes_ = grey, "joint", classes
             self.blank_ = None if self._first_step.keep_contrast else self.blank_  # It sees levels.
+
+    def _for_grey_images(self, classifier: BaseEstimator, n_images: int) -> BaseEstimator:
+        is_large = n_images >= _MANY_IMAGES and len(self.classes_) <= _FEW_CLASSES
+        if self.classifier is None and is_large:
+            return KernelRidgeClassifier(n_components=_FEWER_COMPONENTS)
+        return classifier
 
     def _train(
         self,
@@ -134,6 +140,12 @@ class Fitting(Scoring):
         colours = originals.mean_colours
         means = [known_means(colours[distinct[codes == k]]) for k in range(len(contrasts))]
         return Blank(features=features, contrasts=contrasts, colours=np.array(means))
+
+
+def _for_colour(classifier: BaseEstimator) -> BaseEstimator:
+    if not isinstance(classifier, KernelRidgeClassifier) or classifier.whitening is not None:
+        return classifier
+    return clone(classifier).set_params(whitening=_WHITENING, gamma=_NARROWING * classifier.gamma)
 
 
 def _rows_of(

@@ -179,10 +179,12 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         mean = shares.astype(table.dtype) @ table
         roots = np.sqrt(shares).astype(table.dtype)[:, None]
         weighted = table - mean
-        weighted *= roots
+        top = float(max(weighted.max(), -weighted.min())) or 1.0
+        weighted *= roots / top
         lengths, axes = principal_axes(weighted, self.n_components)
-        projected, axes = (weighted @ axes.T / roots).astype(float), axes.astype(float)
-        is_rounding = np.sum(lengths.astype(float) ** 2) <= 1e-12 * np.sum(mean.astype(float) ** 2)
+        lengths = top * lengths.astype(float)
+        projected, axes = top * (weighted @ axes.T / roots).astype(float), axes.astype(float)
+        is_rounding = np.sum(lengths**2) <= 1e-12 * np.sum(mean.astype(float) ** 2)
         if self.whitening is not None and not is_rounding:
             within = (projected - group_means(projected, codes, shares)[codes]) * roots
             variances, directions = np.linalg.eigh(within.T @ within)

@@ -13,7 +13,7 @@ from skriesz._utils.groups import ranks_in_group
 
 _MOST_ROWS = 6000
 # A class gains little from meeting a change in more images than these.
-_IMAGES_FOR_A_CHANGE = 4
+_IMAGES_FOR_A_CHANGE = 5
 # Beyond those, by the images' side in pixels, how many views each gets. The last step's time grows
 # with the cube of the rows, and should stay below that of the filtering.
 _SIDES, _VIEWS_AN_IMAGE = (32, 64, 128, 200), (1, 3, 3.25, 13)

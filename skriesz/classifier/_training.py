@@ -19,6 +19,8 @@ _N_FOLDS = 3
 _ENOUGH_SCORED = 600
 # The closed form keeps the whitening that all pictures gave, which flatters few of them.
 _LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS = 100, 5
+# It keeps the principal axes too, which would hold few rows whole, as they hold no new image.
+_LEAST_ROWS_AN_AXIS = 4
 # Where a choice does not matter, the two log losses are within a tenth of each other.
 _CLEARLY_LESS = 0.85
 
@@ -31,12 +33,15 @@ class Trained(NamedTuple):
     ridge: KernelRidgeClassifier
     """It says how familiar an image is. By default it is the classifier itself."""
     familiarities: np.ndarray
+    in_closed_form: bool
 
     def clearly_beats(self, other: "Trained") -> bool:
         return self.calibration.loss < _CLEARLY_LESS * other.calibration.loss
 
 
-def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
+def train(
+    classifier: Any, table: np.ndarray, rows: Rows, *, in_closed_form: bool = False
+) -> Trained:
     """Fit a clone, and calibrate it.
 
     A picture's views are held out with it, and only the images are scored. A class of one picture
@@ -45,7 +50,10 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     is_ours = type(classifier) is KernelRidgeClassifier
     ridge = clone(classifier) if is_ours else KernelRidgeClassifier()
     sizes, groups, folds, is_scored = _held_out(rows)
-    if _are_many(sizes) and len(table) <= MOST_EXACT_SAMPLES:
+    are_many = sizes.sum() >= max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
+    least_rows = _LEAST_ROWS_AN_AXIS * min(ridge.n_components, table.shape[1])
+    in_closed_form |= are_many and least_rows <= len(table) <= MOST_EXACT_SAMPLES
+    if in_closed_form:
         scored = np.flatnonzero(is_scored)
         scores, familiarities = ridge.fit_and_hold_out(
             table, rows.codes, rows.weights, groups, is_scored
@@ -60,23 +68,19 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
         scores = np.concatenate([class_scores(fitted, test) for fitted, test in fits])
     calibration = calibrate(scores, rows.codes[scored], rows.weights[scored], sizes)
     fitted = ridge if is_ours else _fit_clone(classifier, table, rows)
-    return Trained(fitted, calibration, ridge, np.sort(familiarities))
+    return Trained(fitted, calibration, ridge, np.sort(familiarities), in_closed_form)
 
 
 def train_rigid(classifier: Any, table: np.ndarray, rows: Rows, zoomed: Trained) -> Trained | None:
     """The same without the rescaled views, if that is clearly better than with them."""
     table, rows = table[~rows.is_rescaled], rows.select(~rows.is_rescaled)
-    if zoomed.classifier is zoomed.ridge and _are_many(_held_out(rows)[0]):
+    if zoomed.in_closed_form and zoomed.classifier is zoomed.ridge:
         # Finding the axes is most of the work, so a trial borrows them.
-        trial = clone(classifier).set_params(whitening=None)
-        if not train(trial, zoomed.ridge.project(table), rows).clearly_beats(zoomed):
-            return None
+        plain = clone(classifier).set_params(whitening=None)
+        trial = train(plain, zoomed.ridge.project(table), rows, in_closed_form=True)
+        return train(classifier, table, rows) if trial.clearly_beats(zoomed) else None
     rigid = train(classifier, table, rows)
     return rigid if rigid.clearly_beats(zoomed) else None
-
-
-def _are_many(sizes: np.ndarray) -> bool:
-    return sizes.sum() >= max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
 
 
 def _held_out(rows: Rows) -> tuple[np.ndarray, ...]:

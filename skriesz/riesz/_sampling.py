@@ -29,8 +29,9 @@ from skriesz.riesz._synthesis import Synthesis, synthesise
 class Sampling(NamedTuple):
     """The settings of the sample points."""
 
-    # The distance between points, in pixels of the resolution.
+    # The distance between points, in pixels of the resolution, in whole images and in regions.
     stride: float = 2.0
+    region_stride: float = 2.0
     # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
     fewest_points: int = 2**10
     most_points: int = 2**20
@@ -41,7 +42,7 @@ class Sampling(NamedTuple):
 class SparseSampling(NamedTuple):
     """For many features, whose noise is mostly that of the coarse scales."""
 
-    stride: float = 2.6
+    stride: float = 2.55
 
 
 class Sampler:
@@ -62,6 +63,8 @@ class Sampler:
     ) -> None:
         self._batch, self._settings = batch, settings
         sampling = settings_of(Sampling, settings)
+        if batch.inside is not None:
+            sampling = sampling._replace(stride=sampling.region_stride)
         if batch.halves is not None and len(batch.shape) == 2:
             sampling = sampling._replace(fewest_points=sampling.fewest_box_points)
         self.grid = grid or sample_grid(batch.shape, batch.spacing, sampling)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -123,11 +125,28 @@ def test_scales_follow_the_images_size(side, n_scales):
 
 def test_large_sets_get_fewer_views_and_small_classes_keep_theirs():
     codes = np.repeat([0, 1], [2000, 5])
-    images, changes = choose_views(codes, 11)
+    images, changes = choose_views(codes, 11, 200, in_colour=False)
     assert len(images) + len(codes) == 6000
     assert np.sum(codes[images] == 1) == 55
     assert np.ptp(np.bincount(changes)) <= 2
     assert len(set(zip(images, changes, strict=True))) == len(images)
+
+
+def test_small_images_get_fewer_views_and_colour_adds_to_them():
+    codes = np.repeat([0, 1], [100, 4])
+    grey, colour = (choose_views(codes, 13, 64, in_colour=c) for c in (False, True))
+    assert np.bincount(codes[grey[0]]).tolist() == [300, 52]
+    assert set(zip(*grey, strict=True)) < set(zip(*colour, strict=True))
+
+
+def test_a_model_of_500_colour_tiles_is_small_and_saved_without_loss():
+    images, labels = make_textures(10, 50, 64, noise=0.3)
+    images = 128 + 20 * np.stack([images, images[::-1], np.roll(images, 25, 0)], axis=-1)
+    model = TextureClassifier(color="joint").fit(images, labels)
+    saved = pickle.dumps(model)
+    assert len(saved) < 5e6
+    found = pickle.loads(saved).decision_function(images[:5])
+    np.testing.assert_array_equal(found, model.decision_function(images[:9])[:5])
 
 
 def test_the_approximate_kernel_agrees_with_the_exact_one(monkeypatch):

@@ -43,7 +43,7 @@ def test_copies_do_not_inflate_confidence(copy):
 @pytest.mark.parametrize("counts", [[1] * 750, [3] * 2000, [2000, 5], [13] * 400, [26, 7000, 2]])
 def test_every_class_gets_every_kind_of_view(counts):
     codes = np.repeat(range(len(counts)), counts)
-    images, changes = choose_views(codes, 13)
+    images, changes = choose_views(codes, 13, 200, in_colour=False)
     assert len(set(zip(codes[images], changes, strict=True))) == 13 * len(counts)
     assert len(set(zip(images, changes, strict=True))) == len(images)
     assert len(images) == max(6000 - len(codes), len(codes), 13 * len(counts))

@@ -8,16 +8,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skriesz._kernels.lanes import (
     WIDTH,
     absolute,
+    backwards,
     copysign,
     deposit,
     fetch,
     full,
     load,
     maximum,
+    narrow,
+    read_narrow,
     scratch,
     sqrt,
     store,
+    swapped_pairs,
     where_greater,
+    write,
 )
 
 A, B = np.random.default_rng(0).normal(size=(2, WIDTH)).astype(np.float32)
@@ -107,3 +112,18 @@ def test_blocks_are_padded_with_zeros_and_written_back_within_bounds(length, is_
 def test_other_types_and_layouts_do_not_compile(rows):
     with pytest.raises(numba.TypingError):
         numba.njit(swap_and_double)(rows)
+
+
+def narrow_operations(values):
+    a = read_narrow(values, 3)
+    write(values, 20, backwards(a) + narrow(1))
+    write(values, 40, 2 * swapped_pairs(a))
+
+
+@compiled_and_plain
+def test_narrow_lanes_are_reordered_and_written_anywhere(build):
+    values, expected = A.copy(), A.copy()
+    build(narrow_operations)(values)
+    expected[20:36] = A[3:19][::-1] + 1
+    expected[40:56] = 2 * A[3:19].reshape(8, 2)[:, ::-1].ravel()
+    assert_array_equal(values, expected)
