@@ -10,8 +10,8 @@ export DATA
 .PRECIOUS: .venv-%/installed
 
 help:
-	@echo "make demo              train on upright textures, test on rotated ones"
-	@echo "make demo DATA=folder  the same on class folders or an Outex suite"
+	@echo "make demo              do all five jobs on three photographs"
+	@echo "make demo DATA=folder  compare four classifiers on class folders or an Outex suite"
 	@echo "make test              run the tests"
 	@echo "make lint              check style and types"
 	@echo "make docs              build the manual into build/docs"
@@ -19,6 +19,7 @@ help:
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/quickstart.py $(if $(DATA),"$$DATA")
+	$(if $(DATA),,.venv-demo/bin/python examples/jobs.py)
 
 # The tests fill the cores with processes, so each gets one thread of linear algebra.
 test: .venv-test/installed

@@ -5,21 +5,24 @@ import runpy
 import sys
 from pathlib import Path
 
+import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from guides import GUIDES, blocks_of, run_guide, run_page, warnings_as_errors
 from PIL import Image
 
 import skriesz
 from skriesz import datasets, plotting
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if BLOCK.search(page.read_text("utf-8"))
+    if blocks_of(page) and page not in GUIDES
 ]
+# What an example must print, beyond running.
+FINDINGS = {"jobs": r"4 of 4 .* 9\d\.\d% of a mosaic.* is good, and with a planted smear defective"}
 
 
 @pytest.fixture(autouse=True)
@@ -32,21 +35,27 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def run_example(script, monkeypatch, *arguments):
     monkeypatch.setattr(sys, "argv", [str(script), *arguments])
-    runpy.run_path(str(script), run_name="__main__")
+    with warnings_as_errors():
+        runpy.run_path(str(script), run_name="__main__")
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_without_warnings(page):
-    namespace = {"__name__": "__main__"}
-    for block in BLOCK.findall(page.read_text("utf-8")):
-        exec(compile(block, str(page), "exec"), namespace)
-    assert len(namespace) > 2
+    assert len(run_page(page)) > 2
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.name)
+def test_a_guide_does_its_job_from_files_in_15_lines(guide):
+    assert blocks_of(guide)[0].count("\n") <= 15
+    # Starting processes would take longer than the guides do. .ci/installs starts them.
+    with joblib.parallel_config(backend="threading"):
+        run_guide(guide)
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
-def test_an_example_saves_its_picture_and_is_in_the_gallery(script, monkeypatch):
+def test_an_example_runs_without_warnings_and_is_in_the_gallery(script, monkeypatch, capsys):
     run_example(script, monkeypatch)
+    assert re.search(FINDINGS.get(script.stem, ""), capsys.readouterr().out, re.DOTALL)
     with Image.open(f"output/{script.stem}.png") as picture:
         assert np.std(picture.convert("L")) > 10
     assert f"images/{script.stem}." in (ROOT / "docs/gallery.md").read_text("utf-8")
