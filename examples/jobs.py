@@ -73,12 +73,12 @@ def find_defects(panel):
     good = PHOTOS["grass"][256:, 128:384].astype(float)
     rows, columns = np.indices(good.shape)
     spot = np.exp(-0.5 * (np.hypot(rows - 110, columns - 150) / 14) ** 4)
-    smeared = good + (ndimage.gaussian_filter(good, 4) - good) * spot
+    stained = good * (1 - 0.7 * spot)
 
     detector = TextureAnomalyDetector().fit(TILES)
-    verdicts = np.where(detector.predict([good, smeared]) == 1, "good", "defective")
-    print(f"Find defects  grass is {verdicts[0]}, and with a planted smear {verdicts[1]}")
-    plot_anomaly_map(detector.anomaly_map(smeared), smeared, alpha=0.25, ax=panel.subplots())
+    verdicts = np.where(detector.predict([good, stained]) == 1, "good", "defective")
+    print(f"Find defects  grass is {verdicts[0]}, and with a planted stain {verdicts[1]}")
+    plot_anomaly_map(detector.anomaly_map(stained), stained, alpha=0.15, ax=panel.subplots())
 
 
 def retrieve(panel):

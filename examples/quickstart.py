@@ -60,6 +60,8 @@ def from_folder(folder):
         train, test = (np.concatenate([rows[first::2] for rows in members]) for first in (0, 1))
         if len(test) == 0:
             raise ValueError(f"{folder} has one image a class, which leaves none to test on.")
+        print("Every second image is for testing. If images share a slide or a specimen, new ones")
+        print("will score lower; docs/guides/classify.md shows how to measure that.\n")
     labels = np.asarray(data.target_names)[data.target]
     return (
         [data.images[i] for i in train],
@@ -95,7 +97,7 @@ def main():
     plot_signatures(learner, learner.classes_[:12])
     Path("output").mkdir(exist_ok=True)
     plt.savefig("output/quickstart.png", dpi=100)
-    print("\nThe learned signatures are in output/quickstart.png")
+    print("\nThe learned signatures are in output/quickstart.png\n")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def _as_bytes(texture):
 
 def _write_tiles():
     for index, (tile, label) in enumerate(zip(*make_textures(2, 6, 48, rotate=True), strict=True)):
-        name = f"Kather/0{label}_TISSUE/{index}_CRC-Prim-HE-0{index % 2}.jpg"
+        name = f"Kather/0{label}_TISSUE/{index}_CRC-Prim-HE-0{index % 3}.jpg"
         _save(name, _as_bytes(tile)[..., None] * [1, 0.6, 0.8])
 
 

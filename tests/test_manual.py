@@ -22,7 +22,7 @@ PAGES = [
     if blocks_of(page) and page not in GUIDES
 ]
 # What an example must print, beyond running.
-FINDINGS = {"jobs": r"4 of 4 .* 9\d\.\d% of a mosaic.* is good, and with a planted smear defective"}
+FINDINGS = {"jobs": r"4 of 4 .* 9\d\.\d% of a mosaic.* is good, and with a planted stain defective"}
 
 
 @pytest.fixture(autouse=True)
