@@ -14,7 +14,9 @@ from skriesz.classifier._calibration import Calibration, calibrate
 from skriesz.classifier._kernel_ridge import MOST_EXACT_SAMPLES, KernelRidgeClassifier
 from skriesz.classifier._rows import Rows
 
-_N_FOLDS = 3
+# A fold's fit has seen less, so it finds images less familiar. More folds narrow that gap, which
+# shows where classes have so many pictures.
+_N_FOLDS, _MORE_FOLDS, _LEAST_FOR_MORE_FOLDS = 3, 5, 20
 # Further folds would hardly move the temperature, or the ranks of familiarity.
 _ENOUGH_SCORED = 600
 # The closed form keeps the whitening that all pictures gave, which flatters few of them.
@@ -92,7 +94,8 @@ def _held_out(rows: Rows) -> tuple[np.ndarray, ...]:
     sizes = np.bincount(rows.codes[firsts])
     is_alone = sizes[rows.codes] == 1
     stays = is_alone & ~rows.is_crop
-    folds = ranks_in_group(rows.codes[firsts])[pictures] % _N_FOLDS
+    n_folds = _MORE_FOLDS if np.median(sizes) >= _LEAST_FOR_MORE_FOLDS else _N_FOLDS
+    folds = ranks_in_group(rows.codes[firsts])[pictures] % n_folds
     is_scored = np.where(is_alone, rows.is_crop, rows.is_original)
     return sizes, np.where(stays, -1, pictures), np.where(stays, -1, folds), is_scored
 
