@@ -193,3 +193,17 @@ def colour_tiles(name: str, folder: FilePath | None = None) -> Bunch:
 def halves(target: np.ndarray, seed: int = 0) -> list:
     """Two stratified folds, as pairs of training and test indices."""
     return list(StratifiedKFold(2, shuffle=True, random_state=seed).split(target, target))
+
+
+def blobs(count, pitch):
+    """Turned ellipses with lobes, about 32 pixels across, on a square lattice."""
+    side = int(np.ceil(np.sqrt(count)))
+    labels, offsets = np.zeros((side * pitch,) * 2, np.int32), np.indices((44, 44)) - 21.5
+    radii, angles, shapes = np.hypot(*offsets), np.arctan2(*offsets), np.random.default_rng(1)
+    for label in range(count):
+        outline = shapes.uniform(14, 18) + sum(
+            shapes.uniform(0, 2) * np.cos(k * angles + shapes.uniform(0, 7)) for k in (2, 3)
+        )
+        row, column = pitch * np.array(divmod(label, side))
+        labels[row : row + 44, column : column + 44] = (label + 1) * (radii < outline)
+    return noise(*labels.shape), labels

@@ -5,9 +5,12 @@ import itertools
 import os
 
 import numpy as np
-from scipy import fft
-from skimage.feature import local_binary_pattern
+from scipy import fft, ndimage
+from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from skimage.filters import gabor_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 # It would compile every kernel that it has on import, which takes minutes.
 os.environ["PICTOLOGICS_DISABLE_WARMUP"] = "1"
@@ -58,3 +61,19 @@ def colour_histogram(image):
     cells = np.bincount((pixels // 32) @ [64, 8, 1], minlength=512)
     levels = [np.bincount(channel // 8, minlength=32) for channel in pixels.T]
     return np.concatenate([cells, *levels]) / len(pixels)
+
+
+def lbp_classifier(images, labels):
+    """Those histograms, of each channel, with an SVM."""
+    describe = lbp_histograms if images[0].ndim == 2 else colour_lbp_histograms
+    return make_pipeline(StandardScaler(), SVC()).fit([describe(image) for image in images], labels)
+
+
+def cooccurrences(image, labels):
+    rows = []
+    for box in ndimage.find_objects(labels):
+        matrix = graycomatrix(image[box] >> 3, [1, 2], np.arange(4) * np.pi / 4, 32)
+        rows.append(
+            [graycoprops(matrix, p) for p in ("contrast", "correlation", "energy", "homogeneity")]
+        )
+    return rows

@@ -1,4 +1,8 @@
-"""Timing on one thread. Import this first: libraries read these settings when they load."""
+"""Timing on one thread. Import this first: libraries read these settings when they load.
+
+With AVX2=1 in the environment, Numba, OpenBLAS and NumPy use no later instructions, as on most
+laptops.
+"""
 
 import os
 import time
@@ -6,6 +10,13 @@ from collections.abc import Callable
 
 for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[_variable] = "1"
+if os.environ.get("AVX2") == "1":
+    os.environ |= {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx2,+avx,+fma,+f16c,+bmi,+bmi2,+sse4.2,+popcnt",
+        "OPENBLAS_CORETYPE": "Haswell",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    }
 
 
 def best_time(function: Callable[[], object], seconds: float = 0.5) -> float:

@@ -16,8 +16,9 @@ from _timing import best_time, report_ratio
 # isort: split
 import nibabel
 import numpy as np
+from _data import blobs
+from _peers import cooccurrences
 from scipy import fft, ndimage, stats
-from skimage.feature import graycomatrix, graycoprops
 
 from skriesz import (
     CurveletPOFeatures,
@@ -121,30 +122,6 @@ def shape():
             classifier = TextureClassifier(use_surroundings=around)
             scores = [classifier.fit(*draw(15)).score(*draw(50)) for _ in range(10)]
             print(f"{name}, use_surroundings={around}: {np.mean(scores):.2f}, {max(scores):.2f}")
-
-
-def blobs(count, pitch):
-    """Turned ellipses with lobes, about 32 pixels across, on a square lattice."""
-    side = int(np.ceil(np.sqrt(count)))
-    labels, offsets = np.zeros((side * pitch,) * 2, np.int32), np.indices((44, 44)) - 21.5
-    radii, angles, shapes = np.hypot(*offsets), np.arctan2(*offsets), np.random.default_rng(1)
-    for label in range(count):
-        outline = shapes.uniform(14, 18) + sum(
-            shapes.uniform(0, 2) * np.cos(k * angles + shapes.uniform(0, 7)) for k in (2, 3)
-        )
-        row, column = pitch * np.array(divmod(label, side))
-        labels[row : row + 44, column : column + 44] = (label + 1) * (radii < outline)
-    return random.integers(0, 256, labels.shape, np.uint8), labels
-
-
-def cooccurrences(image, labels):
-    rows = []
-    for box in ndimage.find_objects(labels):
-        matrix = graycomatrix(image[box] >> 3, [1, 2], np.arange(4) * np.pi / 4, 32)
-        rows.append(
-            [graycoprops(matrix, p) for p in ("contrast", "correlation", "energy", "homogeneity")]
-        )
-    return rows
 
 
 def objects():

@@ -52,8 +52,8 @@ def images():
     compare("learner, 24 classes, 6 scales", learner.transform, batch, peer, 2)
 
     peer = best_time(lambda: lbp_histograms(X[0]))
-    compare("RieszCovariance()", RieszCovariance().fit(X).transform, batch, peer, 10)
-    compare("TextureClassifier.predict", TextureClassifier().fit(X, y).predict, batch, peer, 2)
+    compare("RieszCovariance()", RieszCovariance().fit(X).transform, batch, peer, 12)
+    compare("TextureClassifier.predict", TextureClassifier().fit(X, y).predict, batch, peer, 10)
 
 
 def colour():

@@ -42,15 +42,21 @@ def fitted_estimators():
         yield estimator.fit(*train), estimator.transform
     classifier = skriesz.TextureClassifier().fit(*train)
     yield classifier, classifier.predict
+    retriever = skriesz.TextureRetriever().fit(*train)
+    yield retriever, retriever.kneighbors
+    detector = skriesz.TextureAnomalyDetector(0.5).fit(train[0][:2])
+    yield detector, detector.score_samples
+    segmenter = skriesz.TextureSegmenter(n_classes=2).fit([np.hstack(train[0][1:3])])
+    yield segmenter, segmenter.predict
 
 
 def threads():
-    X = noise(2000, 128, 128)
+    X = noise(1000, 128, 128)
     for estimator, method in fitted_estimators():
         times = []
         for n_jobs in 1, 2:
             estimator.set_params(n_jobs=n_jobs)
-            times.append(best_time(partial(method, X), 1))
+            times.append(best_time(partial(method, X[:480]), 1))
         report_ratio(f"{type(estimator).__name__}, n_jobs=2 beside 1", times[1], times[0], 1.7)
 
     def search(outer, inner):
@@ -59,7 +65,7 @@ def threads():
         )
         grid = {"rieszfilterbank__order": [4, 6, 8]}
         return best_time(
-            partial(GridSearchCV(model, grid, n_jobs=outer).fit, X[:1000], np.arange(1000) % 4), 4
+            partial(GridSearchCV(model, grid, n_jobs=outer).fit, X, np.arange(1000) % 4), 4
         )
 
     alone = search(2, 1), search(1, 2)

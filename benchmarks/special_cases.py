@@ -21,7 +21,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 import skriesz
 from skriesz._kernels import divergence, logarithm, moments, pooling, regions, tensor
-from skriesz.riesz import _covariance, _synthesis, _tensor
+from skriesz._utils.cache import ByteCache
+from skriesz.riesz import _description, _synthesis, _tensor
 
 random = np.random.default_rng(0)
 
@@ -46,7 +47,7 @@ def arguments_of(module, name, call):
 def covariances():
     covariance = skriesz.RieszCovariance()
     call = partial(covariance.fit_transform, noise(16, 128, 128))
-    channels, weights, runs = arguments_of(_covariance, "cell_moments", call)
+    channels, weights, runs = arguments_of(_description, "cell_moments", call)
 
     def by_blas():
         weighted = channels * np.sqrt(weights[0])
@@ -84,6 +85,15 @@ def energies():
     compare_patched(
         "matrix inverse at 257², for FFTs", call, _synthesis, "_matrix_break_even", lambda _: 0
     )
+    call = partial(skriesz.RieszFilterbank().fit_transform, noise(16, 128, 128))
+
+    def afresh():
+        with mock.patch("skriesz._utils.cache._FILTERS", ByteCache(2**27)):
+            return best_time(call)
+
+    with mock.patch.object(_synthesis, "_MOST_SUMMED", 0):
+        by_ffts = afresh()
+    report_ratio("energies by sums of waves, for FFTs", afresh(), by_ffts, 1.2)
     for side in 128, 2048:
         mask, whole = random.random((1, side, side)) > 0.5, np.zeros(1, np.intp)
         [matrix] = regions.row_shares(np.eye(side)[None], side // 2 - 4, whole)

@@ -1,6 +1,6 @@
 """Every estimator and function, on every size and form of input, on one thread.
 
-python benchmarks/speed_table.py [sizes] [forms] [orders] [volumes] [WORD ...]
+python benchmarks/speed_table.py [sizes] [forms] [orders] [volumes] [colour] [parts] [maps] [WORD]
 
 Further words keep only the jobs whose names hold one of them. Each row gives the time a pixel,
 the peak memory, how many times as fast it is as the fastest peer, and its time over that of the
@@ -9,10 +9,7 @@ FFTs and matrix products in it. Rows under twice the peer's speed are starred.
 
 import sys
 import tempfile
-import time
-import tracemalloc
 import warnings
-from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from unittest import mock
@@ -21,26 +18,24 @@ from _timing import best_time
 
 # isort: split
 import numpy as np
-from _data import noise
-from _peers import lbp_histograms, pictologics_maps
+from _data import blobs, noise
+from _peers import cooccurrences, lbp_classifier, lbp_histograms, pictologics_maps
+from _table import is_wanted, row, words
 from curvelet_speed import peer_densities
 from curvelets.numpy import UDCT
 from PIL import Image
 from pyrtools.pyramids import SteerablePyramidFreq
-from scipy import fft
+from segmentation import four_textures
+from skimage.feature import multiscale_basic_features
+from skimage.future import fit_segmenter, predict_segmenter
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 
 import skriesz
 from skriesz.datasets import make_textures
-from skriesz.riesz import _covariance, _windows
 
 SIZES = [(16, 16), (32, 32), (128, 128), (200, 200), (257, 257), (480, 640), (2048, 2048)]
-UNAVOIDABLE = [(fft, name) for name in ("rfftn", "irfftn", "fftn", "ifftn", "irfft", "fft", "ifft")]
-UNAVOIDABLE += [(fft, name) for name in ("rfft2", "irfft2", "fft2", "ifft2")]
-UNAVOIDABLE += [(fft, "rfft"), (np.fft, "rfft"), (_covariance, "moment_features")]
-UNAVOIDABLE += [(_covariance, "cell_moments"), (_windows, "cell_moments")]
 random = np.random.default_rng(0)
-words = []
 
 
 @cache
@@ -48,7 +43,7 @@ def peer_time(kind, shape, order=8, n_scales=4):
     """Seconds for one image, of the fastest peer that takes this shape."""
     image = noise(*shape)
     if kind == "lbp":
-        return best_time(partial(lbp_histograms, image), 0.05) if image.ndim == 2 else None
+        return best_time(partial(lbp_histograms, image), 0.05)
     if kind == "riesz":
         peers = [partial(pictologics_maps, image.astype(np.float32), order, n_scales)]
         if image.ndim == 2 and min(shape) >= 2 ** (n_scales + 2):
@@ -67,95 +62,70 @@ def peer_time(kind, shape, order=8, n_scales=4):
     )
 
 
-def unavoidable_share(call):
-    spent = []
-
-    def timed(function, *args, **kwargs):
-        start = time.perf_counter()
-        result = function(*args, **kwargs)
-        spent.append(time.perf_counter() - start)
-        return result
-
-    with ExitStack() as stack:
-        for module, name in UNAVOIDABLE:
-            stack.enter_context(
-                mock.patch.object(module, name, partial(timed, getattr(module, name)))
-            )
-        start = time.perf_counter()
-        call()
-        return sum(spent) / (time.perf_counter() - start)
-
-
-def row(job, form, call, shapes, peer=None):
-    if words and not any(word in job for word in words):
-        return
-    seconds, share = best_time(call, 0.1), unavoidable_share(call)
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    ratio = sum(map(peer, shapes)) / seconds if peer and peer(shapes[0]) else None
-    print(
-        f"{job:<38}{form:<24}{1e9 * seconds / sum(map(np.prod, shapes)):9.1f}{peak / 2**20:8.1f}"
-        f"{f'{ratio:.1f}x' if ratio else '-':>8}{f'{1 / share:.1f}x' if share else '-':>8}"
-        f"{' *' if ratio and ratio < 2 else ''}",
-        flush=True,
-    )
-
-
 def scales_for(shape):
     return 3 if min(shape) < 32 else 4
 
 
-def estimator_rows(form, X, shapes):
-    n_scales = scales_for(shapes[0])
-    train = make_textures(24, 2, min(*shapes[0], 128), noise=0.3)
-    riesz, lbp = partial(peer_time, "riesz", n_scales=n_scales), partial(peer_time, "lbp")
-    curvelet, kde = (
-        partial(peer_time, kind, n_scales=n_scales + 1) for kind in ("curvelet", "kde")
-    )
-    # The peers only transform, so a fit that learns more than that has none.
-    for name, estimator, method, peer, fit_peer in [
-        ("RieszFilterbank", skriesz.RieszFilterbank(8, n_scales), "transform", riesz, riesz),
+def in_total(call, count=1):
+    """A peer that does the whole job of so many images in one call."""
+    seconds = cache(lambda: best_time(call, 0.05))
+    return lambda _: seconds() / count
+
+
+def estimator_rows(form, X, shapes, pixels=None, n_planes=1, **options):
+    """Peers get `pixels` to fit to, and take as long for each of an image's `n_planes`."""
+    n_scales, labels = scales_for(shapes[0]), np.arange(len(X)) % 2
+    images, classes = make_textures(24, 2, min(*shapes[0], 128), noise=0.3)
+    if options:
+        images = np.stack([images, images[::-1], np.roll(images, 5, 0)], axis=-1) + 9
+
+    def peer(kind, **settings):
+        return lambda shape: n_planes * peer_time(kind, shape, **settings)
+
+    riesz, lbp = peer("riesz", n_scales=n_scales), peer("lbp")
+    curvelet, kde = (peer(kind, n_scales=n_scales + 1) for kind in ("curvelet", "kde"))
+    joint = {"color": "joint"} if options else {}
+    for name, estimator, method, own_peer in [
+        ("RieszFilterbank", skriesz.RieszFilterbank(8, n_scales, **options), "transform", riesz),
         (
             "aligned RieszFilterbank",
-            skriesz.RieszFilterbank(8, n_scales, "first"),
+            skriesz.RieszFilterbank(8, n_scales, "first", **options),
             "transform",
-            riesz,
             riesz,
         ),
         (
             "SteeredSignatureLearner",
-            skriesz.SteeredSignatureLearner(8, n_scales, 2),
+            skriesz.SteeredSignatureLearner(8, n_scales, max_iter=1, **options),
             "transform",
             riesz,
-            None,
         ),
-        ("RieszCovariance", skriesz.RieszCovariance(), "transform", lbp, lbp),
+        ("RieszCovariance", skriesz.RieszCovariance(**joint), "transform", lbp),
         (
             "CurveletPOFeatures",
-            skriesz.CurveletPOFeatures(n_scales + 1),
+            skriesz.CurveletPOFeatures(n_scales + 1, **options),
             "transform",
             curvelet,
-            curvelet,
         ),
-        ("KDEFeatures", skriesz.KDEFeatures(n_scales + 1), "transform", kde, kde),
-        ("TextureClassifier", skriesz.TextureClassifier(), "predict", lbp, None),
-        ("TextureRetriever", skriesz.TextureRetriever(), "kneighbors", lbp, lbp),
+        ("KDEFeatures", skriesz.KDEFeatures(n_scales + 1, **options), "transform", kde),
+        ("TextureClassifier", skriesz.TextureClassifier(**joint), "predict", lbp),
+        ("TextureRetriever", skriesz.TextureRetriever(), "kneighbors", lbp),
     ]:
-        if words and not any(word in name for word in words):
+        if not is_wanted(name):
             continue
+        call = partial(getattr(estimator.fit(images, classes), method), X)
+        row(f"{name}.{method}", form, call, shapes, own_peer)
+        if len(X) == 1:
+            continue
+        fit = "fit" if method != "transform" or "Learner" in name else "fit_transform"
+        if method == "predict" and pixels is not None:
+            own_peer = in_total(partial(lbp_classifier, pixels, labels), len(shapes))
         row(
-            f"{name}.{method}",
+            f"{name}.{fit}",
             form,
-            partial(getattr(estimator.fit(*train), method), X),
+            partial(getattr(clone(estimator), fit), X, labels),
             shapes,
-            peer,
+            own_peer,
         )
-        if form.endswith("batch"):
-            fit = "fit_transform" if method == "transform" and fit_peer else "fit"
-            call = partial(getattr(clone(estimator), fit), X, np.arange(len(X)) % 2)
-            row(f"{name}.{fit}", form, call, shapes, fit_peer)
 
 
 def sizes():
@@ -191,7 +161,7 @@ def sizes():
                 partial(peer_time, "lbp"),
             )
         estimator_rows(f"{name}, one", X[:1], one)
-        estimator_rows(f"{name}, batch", X, one * len(X))
+        estimator_rows(f"{name}, batch", X, one * len(X), X)
 
 
 def forms():
@@ -200,16 +170,16 @@ def forms():
         paths = [Path(folder, f"{index}.png") for index in range(len(X))]
         for path, image in zip(paths, X, strict=True):
             Image.fromarray(image).save(path)
-        estimator_rows("128×128, PNG paths", paths, [(128, 128)] * len(X))
+        estimator_rows("128×128, PNG paths", paths, [(128, 128)] * len(X), X)
     disc = np.hypot(*np.indices((128, 128)) - 63.5) <= 56
     estimator_rows(
-        "128×128, masked", skriesz.with_regions(X, [disc] * len(X)), [(128, 128)] * len(X)
+        "128×128, masked", skriesz.with_regions(X, [disc] * len(X)), [(128, 128)] * len(X), X
     )
     shapes = [tuple(random.integers(64, 257, 2).tolist()) for _ in range(24)]
     mixed = [noise(*shape) for shape in shapes]
     # As in a long list, hardly any image finds its filters ready.
     with mock.patch("skriesz._utils.cache._FILTERS.max_bytes", 2**19):
-        estimator_rows("own sizes, 64 to 256", mixed, shapes)
+        estimator_rows("own sizes, 64 to 256", mixed, shapes, mixed)
 
 
 def orders():
@@ -265,9 +235,69 @@ def volumes():
             )
 
 
+def colour():
+    for count, side in (64, 64), (24, 150), (4, 512):
+        X = noise(count, side, side, 3)
+        shapes = [(side, side)] * count
+        estimator_rows(f"{side}×{side}, colour", X, shapes, X, 3, color="channels")
+
+
+def parts_of_images():
+    """Objects beside their co-occurrence matrices, and volumes that are described by slices."""
+    image, labels = blobs(400, 44)
+    peer = in_total(partial(cooccurrences, image, labels))
+    for estimator in skriesz.RieszFilterbank(align="first"), skriesz.CurveletPOFeatures():
+        call = partial(estimator.fit_transform, skriesz.with_objects(image, labels))
+        row(f"{type(estimator).__name__}.fit_transform", "400 objects", call, [image.shape], peer)
+    scans = [skriesz.Scan(volume, slice_axis=0) for volume in noise(4, 12, 128, 128)]
+    estimator_rows("12 slices of 128×128", scans, [(128, 128)] * 48)
+
+
+def maps():
+    """Feature maps beside a peer for each window; the segmenter beside scikit-image's forest."""
+    for side in 256, 1024:
+        image, _, strokes = four_textures(side, 2)
+        image = np.clip(128 + 25 * image, 0, 255).astype(np.uint8)
+        form, one, lbp = f"{side}×{side}", [image.shape], partial(peer_time, "lbp")
+        n_windows = (side // 16 - 3) ** 2
+        for estimator, peer in [
+            (skriesz.RieszCovariance(), lbp),
+            (
+                skriesz.RieszFilterbank(8, 3),
+                lambda _, n=n_windows: n * peer_time("riesz", (64, 64), 8, 3),
+            ),
+        ]:
+            call = partial(estimator.fit([image]).transform_map, image)
+            row(f"{type(estimator).__name__}.transform_map", form, call, one, peer)
+
+        forest = RandomForestClassifier(50, random_state=0)
+
+        def fit_forest(image=image, strokes=strokes, forest=forest):
+            return fit_segmenter(strokes, multiscale_basic_features(image, workers=1), forest)
+
+        def apply_forest(image=image, forest=forest):
+            return predict_segmenter(multiscale_basic_features(image, workers=1), forest)
+
+        segmenter = skriesz.TextureSegmenter(unlabeled=0)
+        call = partial(segmenter.fit, [image], [strokes])
+        row("TextureSegmenter.fit", form, call, one, in_total(fit_forest))
+        call = partial(segmenter.predict, [image])
+        row("TextureSegmenter.predict", form, call, one, in_total(apply_forest))
+
+    for count, side in (20, 128), (20, 256), (4, 1024):
+        X, form, shapes = noise(count, side, side), f"{side}×{side}, batch", [(side, side)] * count
+        detector = skriesz.TextureAnomalyDetector(0.25)
+        row("TextureAnomalyDetector.fit", form, partial(detector.fit, X), shapes, lbp)
+        call = partial(detector.score_samples, X)
+        row("TextureAnomalyDetector.score_samples", form, call, shapes, lbp)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (sizes, forms, orders, volumes)}
+    parts = {
+        part.__name__.split("_")[0]: part
+        for part in (sizes, forms, orders, volumes, colour, parts_of_images, maps)
+    }
     words += [word for word in sys.argv[1:] if word not in parts]
     print(f"{'Job':<38}{'Input':<24}{'ns/pixel':>9}{'MiB':>8}{'peer':>8}{'FFTs':>8}")
     for name in [word for word in sys.argv[1:] if word in parts] or parts:

@@ -14,9 +14,9 @@ from sklearn.frozen import FrozenEstimator
 from skriesz._base.estimator import ImageEstimator
 
 
-def as_table(features: Any) -> np.ndarray:
+def as_table(features: Any, dtype: type = np.float64) -> np.ndarray:
     """A transformer's output as a plain array, whatever container it is set to return."""
-    return np.asarray(features.toarray() if sparse.issparse(features) else features, np.float64)
+    return np.asarray(features.toarray() if sparse.issparse(features) else features, dtype)
 
 
 def fit_table(features: BaseEstimator, X: Any, y: ArrayLike | None) -> np.ndarray:

@@ -71,7 +71,12 @@ def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) 
 
 
 def _rows(output: Any, positions: np.ndarray) -> Any:
-    """Some rows of a transformer's output, in a data frame if that is one."""
+    """Some rows of a transformer's output, in a data frame if that is one.
+
+    There are many views, and the last step takes them in single precision.
+    """
     if hasattr(output, "iloc"):
         return output.iloc[positions]
-    return output[positions] if hasattr(output, "columns") else as_table(output)[positions]
+    return (
+        output[positions] if hasattr(output, "columns") else as_table(output, np.float32)[positions]
+    )

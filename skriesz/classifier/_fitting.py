@@ -87,11 +87,13 @@ class Fitting(Scoring):
         is_for_grey[choose(in_colour=False)] = True
         is_used = np.r_[np.ones(len(codes), bool), is_for_grey[sources, kinds]]
         for_grey = self._for_grey_images(classifier, len(codes))
-        by_texture = self._train(for_grey, table[is_used], rows.select(is_used), max_zoom, textures)
+        table = table[is_used]
+        by_texture = self._train(for_grey, table, rows.select(is_used), max_zoom, textures)
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
         table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
-        classifier = _for_colour(classifier)
-        in_colour = self._train(classifier, table[is_used], rows.select(is_used), max_zoom, colours)
+        del altered  # The kernel matrix needs the room.
+        table, classifier = table[is_used], _for_colour(classifier)
+        in_colour = self._train(classifier, table, rows.select(is_used), max_zoom, colours)
         is_comparable = len(classes) == len(self.classes_)
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
             self.__dict__.update(vars(grey))
