@@ -1,10 +1,17 @@
-"""Moving curvelet rings and wedges between a spectrum and small grids; power by direction."""
+"""Moving curvelet rings and wedges between a spectrum and small grids; power by direction.
+
+Windows are the same above and below the x axis, so they are computed for one quadrant. A ring's
+rows are too short for vector instructions, so its frequencies are listed in blocks of many rows.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from skriesz._kernels.compile import inlined, kernel
+
+_BLOCK = 512
 
 
 @inlined
@@ -14,39 +21,78 @@ def smooth_step(x: float) -> float:
     return min(x * x * (3 - 2 * x), 1.0)
 
 
-@kernel
-def _ring_row(ring: tuple, up: float, step: float, squares: np.ndarray) -> tuple[int, int]:
-    """Fill in the squared radial window along a row; return the columns where it is not 0."""
-    inner, outer, reach, polar = ring
-    start = count = 0
-    for column in range(len(squares)):
-        right = column * step
-        radius = math.sqrt(up * up + right * right) if polar else max(abs(up), right)
-        rise = smooth_step(radius / inner - 1) if inner > 0 else 1.0
-        is_within = radius < reach - 1e-12
-        squares[column] = rise * (1 - smooth_step(radius / outer - 1)) if is_within else 0.0
-        start += rise == 0
-        count += is_within
-    return start, count
+@inlined
+def _rise(x: Any, real: Any) -> Any:
+    """The root of `smooth_step`, in the precision `real`."""
+    x = min(max(x, real(0)), real(1))
+    return x * np.sqrt(real(3) - x - x)
 
 
 @kernel
-def _phases(shift: float, count: int) -> np.ndarray:
-    phases = np.empty(count, np.complex128)
-    for k in range(count):
-        phases[k] = complex(math.cos(shift * k), math.sin(shift * k))
+def _fill_radial(
+    ring: tuple, steps: tuple, rows: np.ndarray, columns: np.ndarray, windows: np.ndarray
+) -> None:
+    inner, outer, _, polar = ring
+    real = windows.dtype.type
+    rising, offset = (real(1 / inner), real(-1)) if inner > 0 else (real(0), real(1))
+    falling, tall, wide = real(1 / outer), real(steps[0]), real(steps[1])
+    for k in range(len(windows)):
+        up, right = real(np.int32(rows[k])) * tall, real(np.int32(columns[k])) * wide
+        radius = np.sqrt(up * up + right * right) if polar else max(up, right)
+        windows[k] = _rise(radius * rising + offset, real) * _rise(real(2) - radius * falling, real)
+
+
+@inlined
+def _columns_within(radius: float, polar: bool, up: float, step: float, width: int) -> int:
+    if up >= radius:
+        return 0
+    right = math.sqrt(radius * radius - up * up) if polar else radius
+    return math.ceil(min(right / step, width))
+
+
+@kernel
+def _list_block(
+    ring: tuple, steps: tuple, last: tuple, sector: tuple, row: int, block: tuple
+) -> tuple[int, int]:
+    """List frequencies and their radial windows from `row` on; return the next row, and a count.
+
+    `sector` bounds the ratio of a frequency's distance to the right to that upward.
+    """
+    (inner, _, reach, polar), (rows, columns, windows) = ring, block
+    count, width = 0, last[1] + 1
+    while row <= last[0] and count + width <= len(rows):
+        up = row * steps[0]
+        start = _columns_within(inner, polar, up, steps[1], width)
+        stop = _columns_within(reach - 1e-12, polar, up, steps[1], width)
+        start = max(start, int(min(up * sector[0] / steps[1], width)))
+        if sector[1] < math.inf:
+            stop = int(min(stop, up * sector[1] / steps[1] + 1))
+        for column in range(start, stop):
+            rows[np.uintp(count)], columns[np.uintp(count)] = row, column
+            count += 1
+        row += 1
+    _fill_radial(ring, steps, rows, columns, windows[:count])
+    return row, count
+
+
+@inlined
+def _new_block(last: tuple, dtype: Any) -> tuple:
+    size = _BLOCK + last[1]
+    return np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, dtype)
+
+
+@kernel
+def _phases(shift: float, last: int, gain: float, like: np.ndarray) -> np.ndarray:
+    """The factors that put samples at the cells' centres."""
+    phases = np.empty(last + 1, like.dtype)
+    for k in range(last + 1):
+        phases[k] = complex(gain * math.cos(shift * k), gain * math.sin(shift * k))
     return phases
 
 
-@kernel
-def _fill_weights(
-    squares: np.ndarray, phases: np.ndarray, row_shift: float, weights: np.ndarray
-) -> None:
-    """The radial window, with the phases that put samples at the cells' centres."""
-    phase = complex(math.cos(row_shift), math.sin(row_shift))
-    for column in range(len(weights)):
-        turned, window = phase * phases[column], math.sqrt(squares[column])
-        weights[column] = complex(window * turned.real, window * turned.imag)
+@inlined
+def _scaled(value: Any, real: Any, imag: Any, kind: Any) -> Any:
+    return kind(complex(value.real * real, value.imag * imag))
 
 
 @kernel
@@ -57,22 +103,100 @@ def move_ring(
     steps: tuple,
     last: tuple,
     shifts: tuple,
+    gain: float,
     adjoint: bool,
 ) -> None:
-    height = spectra.shape[1]
-    phases = _phases(shifts[1], last[1] + 1)
-    squares, weights = np.empty(len(phases)), np.empty(len(phases), spectra.dtype)
-    for row in range(-last[0], min(last[0], (height - 1) // 2) + 1):
-        _ring_row(ring, row * steps[0], steps[1], squares)
-        _fill_weights(squares, phases, row * shifts[0], weights)
-        for image in range(len(spectra)):
-            line, piece = spectra[image, row], pieces[image, row]
-            if adjoint:
-                for column in range(len(weights)):
-                    line[column] += piece[column] * weights[column].conjugate()
-            else:
-                for column in range(len(weights)):
-                    piece[column] = line[column] * weights[column]
+    height, kind = spectra.shape[1], spectra.dtype.type
+    downs = _phases(shifts[0], last[0], gain, spectra)
+    rights = _phases(shifts[1], last[1], 1.0, spectra)
+    block = rows, columns, windows = _new_block(last, spectra.real.dtype)
+    weights, row = np.empty(len(rights), spectra.dtype), 0
+    while row <= last[0]:
+        row, count = _list_block(ring, steps, last, (0.0, math.inf), row, block)
+        while count:  # The block's rows, from its last.
+            up, stop = np.intp(rows[count - 1]), np.intp(columns[count - 1]) + 1
+            start = _columns_within(ring[0], ring[3], up * steps[0], steps[1], stop)
+            count -= stop - start
+            radial, turns = windows[count:], rights[start:stop]
+            for side in range(2 if 0 < 2 * up < height else 1):
+                down, turn = (up, downs[up]) if side else (-up, downs[up].conjugate())
+                for k in range(len(turns)):
+                    weights[k] = _scaled(turn * turns[k], radial[k], radial[k], kind)
+                for image in range(len(spectra)):
+                    line, piece = spectra[image, down, start:], pieces[image, down, start:]
+                    if adjoint:
+                        for k in range(len(turns)):
+                            line[k] += piece[k] * weights[k].conjugate()
+                    else:
+                        for k in range(len(turns)):
+                            piece[k] = line[k] * weights[k]
+
+
+@kernel
+def _fill_targets(
+    directions: np.ndarray,
+    cells: np.ndarray,
+    numbering: tuple,
+    layout: tuple,
+    targets: np.ndarray,
+    windows: np.ndarray,
+) -> None:
+    """In both wedges that hold a frequency: its cell, and the factors of its two parts."""
+    (origin, rate), (n_wedges, n_pieces, n_cells) = numbering, layout
+    real, whole = directions.dtype.type, int(origin)
+    # Whole wedges are counted apart, so that positions are small and precise.
+    fraction, circle = real(origin - whole + n_wedges), np.int32(2 * n_wedges)
+    for k in range(len(directions)):
+        position = fraction + real(rate) * directions[k]
+        past = position - real(np.int32(position))
+        own, opposite = cells[0, k], cells[1, k]
+        for side in range(2):
+            number = np.int32(np.int32(position) + whole + side - n_wedges)
+            number = np.int32(number + circle if number < 0 else number)
+            number = np.int32(number - circle if number >= circle else number)
+            # A frequency in the far half of the circle goes, conjugated, to the opposite wedge.
+            is_far = number >= np.int32(n_wedges)
+            slot = np.int32(number - n_wedges if is_far else number)
+            is_kept = slot < np.int32(n_pieces)
+            window = _rise(past if side else real(1) - past, real) * real(is_kept)
+            targets[side, k] = (slot * n_cells if is_kept else 0) + (opposite if is_far else own)
+            windows[2 * side, k], windows[2 * side + 1, k] = window, -window if is_far else window
+
+
+@kernel
+def _scatter(
+    spectrum: np.ndarray,
+    sources: np.ndarray,
+    weights: np.ndarray,
+    pieces: np.ndarray,
+    targets: np.ndarray,
+    windows: np.ndarray,
+    adjoint: bool,
+) -> None:
+    kind = spectrum.dtype.type
+    for k in range(len(sources)):
+        source, one, other = sources[k], targets[0, k], targets[1, k]
+        if adjoint:
+            value = _scaled(pieces[one], windows[0, k], windows[1, k], kind)
+            value += _scaled(pieces[other], windows[2, k], windows[3, k], kind)
+            spectrum[source] += value * weights[k].conjugate()
+        else:
+            value = spectrum[source] * weights[k]
+            pieces[one] += _scaled(value, windows[0, k], windows[1, k], kind)
+            pieces[other] += _scaled(value, windows[2, k], windows[3, k], kind)
+
+
+@kernel
+def _wrapped(last: int, length: int, stride: int) -> np.ndarray:
+    """Where the indices up to `last`, and their negatives, fall on an axis of a grid."""
+    places, place = np.empty((2, last + 1), np.uint32), 0
+    for index in range(last + 1):
+        places[0, index], places[1, index] = (
+            place * stride,
+            (length - place if place else 0) * stride,
+        )
+        place = place + 1 if place + 1 < length else 0
+    return places
 
 
 @kernel
@@ -82,62 +206,57 @@ def move_wedges(
     angles: np.ndarray,
     first: np.ndarray,
     n_wedges: int,
+    sector: tuple,
     ring: tuple,
     steps: tuple,
     last: tuple,
     shifts: tuple,
+    gain: float,
     adjoint: bool,
 ) -> None:
-    n_images, count, n_rows, n_columns = pieces.shape
-    flat, width = pieces.reshape(n_images, -1), last[1] + 1
-    phases, squares = _phases(shifts[1], width), np.empty(width)
-    weights, numbers = np.empty(width, spectra.dtype), np.empty(width, np.uint32)
-    windows = np.empty((2, width), angles.dtype)
-    # Wedges are numbered on past a full circle, so that no position needs a division.
-    # A frequency in the far half of the circle goes, conjugated, to the opposite wedge.
-    offsets, opposite = np.empty(6 * n_wedges, np.intp), np.empty(6 * n_wedges, np.uintp)
-    for number in range(len(offsets)):
-        slot = number % n_wedges
-        offsets[number] = slot * n_rows * n_columns if slot < count else -1
-        opposite[number] = number // n_wedges % 2
-    columns, cells = np.empty((2, width), np.intp), np.empty((2, width), np.intp)
-    for column in range(width):
-        columns[0, column], columns[1, column] = column % n_columns, -column % n_columns
-    for row in range(-last[0], last[0] + 1):
-        start, stop = _ring_row(ring, row * steps[0], steps[1], squares)
-        start = max(start, int(row >= 0))  # The first column holds each frequency twice.
-        _fill_weights(squares, phases, row * shifts[0], weights)
-        for flip in range(2):
-            row_offset = (-row if flip else row) % n_rows * n_columns
-            for column in range(width):
-                cells[flip, column] = row_offset + columns[flip, column]
-        wedges_up = float(n_wedges if row < 0 else -n_wedges)  # Rows count downward.
-        row_angles = angles[abs(row)]
+    n_images, n_pieces, n_rows, n_columns = pieces.shape
+    (height, width), kind = spectra.shape[1:], spectra.dtype.type
+    flat_spectra, flat_pieces = spectra.reshape(n_images, -1), pieces.reshape(n_images, -1)
+    downs = _phases(shifts[0], last[0], gain, spectra)
+    rights = _phases(shifts[1], last[1], 1.0, spectra)
+    row_cells, column_cells = _wrapped(last[0], n_rows, n_columns), _wrapped(last[1], n_columns, 1)
+    block = rows, columns, radial = _new_block(last, angles.dtype)
+    size, layout, row = len(rows), (n_wedges, n_pieces, n_rows * n_columns), 0
+    # These have a first axis for the frequencies above the x axis, and those below it.
+    sources, weights = np.empty((2, size), np.uintp), np.empty((2, size), spectra.dtype)
+    cells, directions = np.empty((2, 2, size), np.uint32), np.empty(size, angles.dtype)
+    targets, windows = np.empty((2, size), np.uint32), np.empty((4, size), angles.dtype)
+    while row <= last[0]:
+        row, count = _list_block(ring, steps, last, sector, row, block)
+        for k in range(count):
+            up, right = rows[k], columns[k]
+            turn, across = _scaled(downs[up], radial[k], radial[k], kind), rights[right]
+            # The axes belong to one side each, or their frequencies would count twice.
+            weights[0, k] = turn.conjugate() * across if up else kind(0)
+            weights[1, k] = turn * across if right else kind(0)
+            sources[0, k] = (height - np.intp(up) if up else 0) * width + right
+            sources[1, k] = np.intp(up) * width + right
+            down, back = row_cells[0, up], row_cells[1, up]
+            ahead, behind = column_cells[0, right], column_cells[1, right]
+            cells[0, 0, k], cells[0, 1, k] = back + ahead, down + behind
+            cells[1, 0, k], cells[1, 1, k] = down + ahead, back + behind
+            directions[k] = angles[up, right]
         for image in range(n_images):
-            line, piece = spectra[image, row], flat[image]
-            origin = 4 * n_wedges - 0.5 - first[image] % (2 * n_wedges)
-            for column in range(width):  # Apart from the scattering, this vectorises.
-                position = origin + wedges_up * row_angles[column]
-                below = np.int32(position)
-                share = smooth_step(position - below)
-                numbers[column] = below
-                windows[0, column], windows[1, column] = math.sqrt(1 - share), math.sqrt(share)
-            for k in range(np.uintp(start), np.uintp(stop)):
-                value = line[k] * weights[k]
-                for side in range(2):
-                    wedge = np.uintp(numbers[k] + side)
-                    if offsets[wedge] < 0:
-                        continue
-                    cell = np.uintp(offsets[wedge] + cells[opposite[wedge], k])
-                    real = windows[side, k]
-                    imag = -real if opposite[wedge] else real
-                    if adjoint:
-                        back = complex(piece[cell].real * real, piece[cell].imag * imag)
-                        line[k] += back * weights[k].conjugate()
-                    else:
-                        piece[cell] += complex(value.real * real, value.imag * imag)
-            if adjoint and start == 0:
-                spectra[image, -row, 0] = line[0].conjugate()
+            spectrum, piece = flat_spectra[image], flat_pieces[image]
+            for side in range(2):
+                numbering = (-0.5 - first[image]) % (2 * n_wedges), (1 - 2 * side) * n_wedges
+                _fill_targets(directions[:count], cells[side], numbering, layout, targets, windows)
+                listed = sources[side, :count]
+                _scatter(spectrum, listed, weights[side], piece, targets, windows, adjoint)
+    if adjoint:  # The first column holds each frequency twice.
+        for image in range(n_images):
+            for row in range(1, last[0] + 1):
+                spectra[image, row, 0] = spectra[image, -row, 0].conjugate()
+
+
+@inlined
+def _power(wave: Any) -> float:
+    return np.float64(wave.real) ** 2 + np.float64(wave.imag) ** 2
 
 
 @kernel
@@ -149,19 +268,24 @@ def bin_power(
     steps: tuple,
     last: tuple,
 ) -> None:
-    n_directions = power.shape[1]
-    squares = np.empty(last[1] + 1)
-    for row in range(-last[0], last[0] + 1):
-        start, stop = _ring_row(ring, row * steps[0], steps[1], squares)
-        start = max(start, int(row >= 0))
-        origin, bins_up = (0, n_directions) if row < 0 else (n_directions, -n_directions)
-        row_angles = angles[abs(row)]
-        for k in range(np.uintp(start), np.uintp(stop)):
-            position = origin + bins_up * np.float64(row_angles[k])
-            below = min(int(position), n_directions - 1)
-            above, share = (below + 1 if below + 1 < n_directions else 0), position - below
+    height, n_directions = spectra.shape[1], power.shape[1]
+    block = rows, columns, windows = _new_block(last, angles.dtype)
+    row = 0
+    while row <= last[0]:
+        row, count = _list_block(ring, steps, last, (0.0, math.inf), row, block)
+        for k in range(count):
+            up, right = rows[k], columns[k]
+            position, square = n_directions * np.float64(angles[up, right]), windows[k] ** 2
+            near = np.uintp(np.intp(position))
+            share, far = position - near, near + np.uintp(1)
+            mirrored = np.uintp(n_directions) - near if near else near
+            # The axes belong to one side each, or their frequencies would count twice.
+            upper, lower = square * (up > 0), square * (right > 0)
+            opposite = np.uintp(height - up if up else 0)
             for image in range(len(spectra)):
-                wave = np.complex128(spectra[image, row, k])
-                value = squares[k] * (wave.real * wave.real + wave.imag * wave.imag)
-                power[image, np.uintp(below)] += value * (1 - share)
-                power[image, np.uintp(above)] += value * share
+                above = upper * _power(spectra[image, opposite, right])
+                below = lower * _power(spectra[image, up, right])
+                power[image, near] += above * (1 - share)
+                power[image, far] += above * share
+                power[image, mirrored] += below * (1 - share)
+                power[image, np.uintp(n_directions) - far] += below * share

@@ -156,9 +156,9 @@ def _magnitudes(
     spectra: Spectra, scale: Scale, grid: tuple[int, ...], first: np.ndarray
 ) -> np.ndarray:
     if scale.is_directional:
-        values = spectra.wedges(scale, grid, "forward", first, scale.n_wedges)
+        values = spectra.wedges(scale, grid, first, scale.n_wedges)
     else:
-        values = spectra.isotropic_band(scale, grid, "forward", HIGHEST_FREQUENCY)
+        values = spectra.isotropic_band(scale, grid, limit=HIGHEST_FREQUENCY)
     magnitudes = np.abs(values, buffers.empty(values.shape, np.float32))
     return magnitudes.reshape(len(values), scale.n_wedges, -1)
 

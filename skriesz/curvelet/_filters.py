@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from skriesz._kernels.angles import fill_directions
 from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.limits import MAX_SCALES
@@ -85,14 +86,13 @@ def directions(
     shape: tuple[int, ...], spacing: tuple[float, ...], polar: bool, dtype: np.dtype
 ) -> np.ndarray:
     """Directions, from 0 to 1/2, of the frequencies in the quadrant that points up and right."""
-    up, right = (
-        np.arange(int(min(HIGHEST_FREQUENCY * n * size, n // 2)) + 1, dtype=dtype) / (n * size)
-        for n, size in zip(shape, spacing, strict=True)
-    )
-    up = up[:, None]
-    if polar:
-        return np.arctan2(up, right) / np.pi
-    return 0.25 + 0.25 * (up - right) / np.maximum(np.maximum(up, right), 1e-30)
+    tall, wide = sides = [n * size for n, size in zip(shape, spacing, strict=True)]
+    counts = [
+        int(min(HIGHEST_FREQUENCY * side, n // 2)) + 1 for n, side in zip(shape, sides, strict=True)
+    ]
+    found = np.empty(counts, dtype)
+    fill_directions((1 / tall, 1 / wide), polar, found)
+    return found
 
 
 def to_degrees(direction: Any, polar: bool) -> np.ndarray:
@@ -108,15 +108,41 @@ def cone_start(scale: Scale) -> int:
     return -(scale.n_wedges // 4)
 
 
-def wedge_extent(scale: Scale) -> tuple[float, float]:
+def _slopes(scale: Scale, number: float) -> tuple[float, float]:
+    """Of the two edges of a wedge near the x axis."""
+    edges = np.array([number - 0.5, number + 1.5]) / scale.n_wedges
+    low, high = np.tan(np.radians(to_degrees(edges, scale.polar))).tolist()
+    return low, high
+
+
+def _stretch(scale: Scale, slope: float) -> float:
+    """The radius at which a line of this slope is 1 to the right."""
+    return math.hypot(1, slope) if scale.polar else max(1, slope)
+
+
+def _cone_slopes(scale: Scale) -> list[tuple[float, float]]:
+    """For the wedges of a cone from its axis to the diagonal."""
+    return [_slopes(scale, k) for k in range(cone_start(scale) + scale.n_wedges // 2)]
+
+
+@functools.lru_cache(256)
+def cone_slope(scale: Scale) -> float:
+    """How far a cone's wedges reach from its axis."""
+    return _cone_slopes(scale)[-1][1]
+
+
+@functools.lru_cache(256)
+def wedge_extent(scale: Scale, *, loose: bool = False) -> tuple[float, float]:
     """Length and width of a rectangle on which no wedge of a cone wraps onto itself.
 
-    The length spans a wedge along the cone's axis. The width spans any one cut across it,
-    which is longest for the wedge nearest the diagonal.
+    The length spans any one wedge along the cone's axis, and the width any one cut across it.
+    The `loose` rectangle, which is half as large again, is that of version 0.1.0.
     """
-    last_edge = cone_start(scale) + scale.n_wedges // 2 + 0.5
-    edges = np.array([last_edge - 2, last_edge]) / scale.n_wedges
-    low, high = np.tan(np.radians(to_degrees(edges, scale.polar)))
-    stretch = (lambda slope: math.hypot(1, slope)) if scale.polar else (lambda slope: max(1, slope))
-    length = 2 * scale.outer - scale.inner / stretch(high)
-    return length, 2 * scale.outer * (high - low) / stretch(max(low, 0))
+    lengths, widths = [], []
+    for low, high in _cone_slopes(scale):
+        near, far = _stretch(scale, max(low, 0)), _stretch(scale, high)
+        lengths.append(2 * scale.outer / (1 if loose else near) - scale.inner / far)
+        widths.append(2 * scale.outer * (high - low) / (near if loose else far))
+        if not scale.polar:  # A cut along the square's side can be longer than that at its corner.
+            widths.append(2 * scale.outer * (min(high, 1) - low))
+    return max(lengths), max(widths)

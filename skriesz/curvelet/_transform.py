@@ -1,5 +1,6 @@
 """The fast discrete curvelet transform by wrapping, and its inverse."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from skriesz._utils.cache import memoize
-from skriesz._utils.fourier import COMPLEX_PRIMES, fast_length
+from skriesz._utils import buffers
+from skriesz._utils.fourier import COMPLEX_PRIMES, fast_length, in_place
 from skriesz._utils.limits import check_output_size, check_size
+from skriesz._utils.real_rows import row_spectra
 from skriesz._utils.scales import warn_if_too_coarse
 from skriesz.curvelet._filters import (
     Scale,
@@ -22,9 +24,6 @@ from skriesz.curvelet._filters import (
     wedge_extent,
 )
 from skriesz.curvelet._wrapping import Spectra
-
-# A stored wedge also stands for its conjugate on the other side of the origin.
-_WEDGE_GAIN = math.sqrt(2)
 
 
 def curvelet_transform(
@@ -70,24 +69,25 @@ def curvelet_transform(
         math.prod(grid) * scale.n_wedges for scale in scales for grid in _grids(scale, shape)
     )
     check_output_size((*stack, n_reals), dtype, "Transform fewer images, or tiles, at a time.")
-    if not np.isfinite(pixels).all():
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise ValueError("The image contains NaN or infinity. Fill those pixels first.")
     warn_if_too_coarse(n_scales, useful_curvelet_scales(min(shape)), min(shape))
 
-    pixels = pixels.astype(dtype, copy=False).reshape(-1, *shape)
-    spectra = Spectra(fft.rfft2(pixels, norm="ortho"), shape)
-    coefficients = [[spectra.isotropic_band(scales[0], _grids(scales[0], shape)[0], "ortho")]]
-    finest = spectra.isotropic_band(scales[-1], shape, "ortho")
-    spectra.values[...] *= _WEDGE_GAIN
-    for scale in scales[1:-1]:
-        bands: dict[int, np.ndarray] = {}
-        for numbers, grid in zip(_cones(scale), _grids(scale, shape), strict=True):
-            first = np.full(len(pixels), float(numbers[0]))
-            cone = spectra.wedges(scale, grid, "ortho", first, len(numbers))
-            bands.update(zip(numbers, cone.swapaxes(0, 1), strict=True))
-        coefficients.append([bands[number] for number in sorted(bands)])
-    coefficients.append([finest])
-    return [[band.reshape(*stack, *band.shape[1:]) for band in bands] for bands in coefficients]
+    spectra = _spectra(pixels.reshape(-1, *shape), dtype)
+    coefficients = []
+    for scale in scales:
+        grids, bands = _grids(scale, shape), {}
+        if scale.is_directional:
+            for numbers, grid in zip(_cones(scale), grids, strict=True):
+                first = np.full(len(spectra.values), float(numbers[0]))
+                cone = spectra.wedges(scale, grid, first, len(numbers), _gain(scale, grid, shape))
+                cone = cone.swapaxes(0, 1).reshape(-1, *stack, *grid)
+                bands.update(zip(numbers, cone, strict=True))
+        else:
+            band = spectra.isotropic_band(scale, grids[0], _gain(scale, grids[0], shape))
+            bands[0] = band.reshape(*stack, *grids[0])
+        coefficients.append([bands[number] for number in range(scale.n_wedges)])
+    return coefficients
 
 
 def inverse_curvelet_transform(
@@ -116,15 +116,29 @@ def inverse_curvelet_transform(
     values = np.zeros((n_images, shape[0], shape[1] // 2 + 1), np.result_type(dtype, np.complex64))
     spectra = Spectra(values, shape)
     for scale, bands in zip(scales[1:-1], coefficients[1:-1], strict=True):
-        for numbers, grid in zip(_cones(scale), _grids(scale, shape), strict=True):
+        for numbers in _cones(scale):
+            grid = np.shape(bands[numbers[0]])[-2:]
             cone = np.stack([np.reshape(bands[number], (-1, *grid)) for number in numbers], axis=1)
-            first = np.full(n_images, float(numbers[0]))
-            spectra.add_wedges(scale, cone.astype(values.dtype, copy=False), first)
-    values /= _WEDGE_GAIN
+            first, gain = np.full(n_images, float(numbers[0])), _gain(scale, grid, shape)
+            # `_gain` is for a wedge and its conjugate, and a half spectrum holds one of them.
+            spectra.add_wedges(scale, cone.astype(values.dtype, copy=False), first, gain / 2)
     for end in (0, -1):
         band: np.ndarray = np.real(coefficients[end][0]).astype(dtype, copy=False)
-        spectra.add_isotropic_band(scales[end], band.reshape(-1, *band.shape[-2:]))
-    return fft.irfft2(values, shape, norm="ortho").reshape(finest.shape)
+        gain = _gain(scales[end], band.shape[-2:], shape)
+        spectra.add_isotropic_band(scales[end], band.reshape(-1, *band.shape[-2:]), gain)
+    return fft.irfft2(values, shape).reshape(finest.shape)
+
+
+def _spectra(pixels: np.ndarray, dtype: type) -> Spectra:
+    if pixels.dtype != dtype:
+        given, pixels = pixels, buffers.empty(pixels.shape, dtype)
+        pixels[...] = given
+    return Spectra(in_place(fft.fft, row_spectra(pixels), (1,), "forward"), pixels.shape[1:])
+
+
+def _gain(scale: Scale, grid: tuple[int, ...], shape: tuple[int, ...]) -> float:
+    """What gives samples the energy of a whole band, and a wedge that of its conjugate too."""
+    return math.sqrt((1 + scale.is_directional) * math.prod(shape) / math.prod(grid))
 
 
 def _precision(array: np.ndarray) -> type:
@@ -137,14 +151,14 @@ def _cones(scale: Scale) -> list[list[int]]:
     return [numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]]
 
 
-@memoize
-def _grids(scale: Scale, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+@functools.lru_cache(1024)
+def _grids(scale: Scale, shape: tuple[int, ...], *, loose: bool = False) -> list[tuple[int, ...]]:
     """The smallest fast grids that lose nothing: one for each cone, or for an isotropic band."""
     if scale.outer == math.inf:
         return [shape]
     extents = [(4 * scale.outer, 4 * scale.outer)]
     if scale.is_directional:
-        length, width = wedge_extent(scale)
+        length, width = wedge_extent(scale, loose=loose)
         extents = [(width, length), (length, width)]
     return [
         tuple(
@@ -189,10 +203,12 @@ def _check_coefficients(coefficients: Sequence[Sequence[np.ndarray]], wedges: st
     scales = tiling(len(coefficients), n_angles, wedges)
     full_shape = np.shape(coefficients[-1][0])
     for index, (scale, bands) in enumerate(zip(scales, coefficients, strict=True)):
-        grids = _grids(scale, full_shape[-2:])
         upright = _cones(scale)[1] if scale.is_directional else []
-        expected = [(*full_shape[:-2], *grids[k in upright]) for k in range(scale.n_wedges)]
-        if [np.shape(band) for band in bands] != expected:
+        expected = [
+            [(*full_shape[:-2], *grids[k in upright]) for k in range(scale.n_wedges)]
+            for grids in (_grids(scale, full_shape[-2:], loose=loose) for loose in (False, True))
+        ]
+        if [np.shape(band) for band in bands] not in expected:
             raise ValueError(
                 f"The bands of coefficients[{index}] do not have the shapes of {wedges} wedges "
                 f"for an image of shape {full_shape}. Pass the same wedges as to "

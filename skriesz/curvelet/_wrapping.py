@@ -15,49 +15,47 @@ from scipy import fft
 from skriesz._kernels.wedges import bin_power, move_ring, move_wedges
 from skriesz._utils import buffers
 from skriesz._utils.fourier import in_place
-from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale, directions
+from skriesz._utils.real_rows import real_rows
+from skriesz.curvelet._filters import HIGHEST_FREQUENCY, Scale, cone_slope, cone_start, directions
 
 
 @dataclass(frozen=True)
 class Spectra:
-    """Half spectra, of shape (n_images, height, width // 2 + 1), and the images' grid."""
+    """Forward-normalised half spectra, of shape (n_images, height, width // 2 + 1)."""
 
     values: np.ndarray
     shape: tuple[int, ...]
     spacing: tuple[float, ...] = (1.0, 1.0)
 
     def isotropic_band(
-        self, scale: Scale, grid: tuple[int, ...], norm: str, limit: float = math.inf
+        self, scale: Scale, grid: tuple[int, ...], gain: float = 1.0, limit: float = math.inf
     ) -> np.ndarray:
         """Real coefficients of shape (n_images, *grid), from the frequencies below `limit`."""
         piece = buffers.zeros((len(self.values), grid[0], grid[1] // 2 + 1), self.values.dtype)
-        move_ring(
-            self.values, piece, *_geometry(self.shape, self.spacing, scale, grid, limit), False
-        )
-        # Two 1-D calls need no temporary array, and have less overhead than irfft2.
-        return fft.irfft(fft.ifft(piece, axis=1, norm=norm, overwrite_x=True), grid[1], norm=norm)
+        geometry = _geometry(self.shape, self.spacing, scale, grid, limit)
+        move_ring(self.values, piece, *geometry, gain, False)
+        return real_rows(in_place(fft.ifft, piece, (1,), "forward"), grid[1])
 
-    def add_isotropic_band(self, scale: Scale, band: np.ndarray) -> None:
-        """Add the adjoint of the orthonormal `isotropic_band`."""
-        piece = fft.rfft2(band, norm="ortho")
-        move_ring(
-            self.values, piece, *_geometry(self.shape, self.spacing, scale, band.shape[1:]), True
-        )
+    def add_isotropic_band(self, scale: Scale, band: np.ndarray, gain: float) -> None:
+        """Add the adjoint of `isotropic_band`."""
+        geometry = _geometry(self.shape, self.spacing, scale, band.shape[1:])
+        move_ring(self.values, fft.rfft2(band), *geometry, gain, True)
 
     def wedges(
-        self, scale: Scale, grid: tuple[int, ...], norm: str, first: np.ndarray, count: int
+        self, scale: Scale, grid: tuple[int, ...], first: np.ndarray, count: int, gain: float = 1.0
     ) -> np.ndarray:
         """Complex coefficients of shape (n_images, count, *grid).
 
-        Each image's wedges start at its number in `first`, which need not be whole.
+        Each image's wedges start at its number in `first`, which need not be whole. They are
+        all of the scale's, or else one cone's.
         """
         pieces = buffers.zeros((len(self.values), count, *grid), self.values.dtype)
-        self._move_wedges(scale, pieces, first, adjoint=False)
-        return in_place(fft.ifft, pieces, (2, 3), norm)
+        self._move_wedges(scale, pieces, first, gain, adjoint=False)
+        return in_place(fft.ifft, pieces, (2, 3), "forward")
 
-    def add_wedges(self, scale: Scale, wedges: np.ndarray, first: np.ndarray) -> None:
-        """Add the adjoint of the orthonormal `wedges`."""
-        self._move_wedges(scale, fft.fft2(wedges, norm="ortho"), first, adjoint=True)
+    def add_wedges(self, scale: Scale, wedges: np.ndarray, first: np.ndarray, gain: float) -> None:
+        """Add the adjoint of `wedges`."""
+        self._move_wedges(scale, fft.fft2(wedges), first, gain, adjoint=True)
 
     def power_by_direction(self, scale: Scale, n_directions: int) -> np.ndarray:
         """A scale's power, of shape (n_images, n_directions), binned over half the circle."""
@@ -67,11 +65,16 @@ class Spectra:
         return power
 
     def _move_wedges(
-        self, scale: Scale, pieces: np.ndarray, first: np.ndarray, *, adjoint: bool
+        self, scale: Scale, pieces: np.ndarray, first: np.ndarray, gain: float, *, adjoint: bool
     ) -> None:
         geometry = _geometry(self.shape, self.spacing, scale, pieces.shape[2:])
-        angles = self._directions(scale)
-        move_wedges(self.values, pieces, angles, first, scale.n_wedges, *geometry, adjoint)
+        angles, sector = self._directions(scale), (0.0, math.inf)
+        if pieces.shape[1] < scale.n_wedges:  # The other cone's frequencies need no visit.
+            is_level = first[0] == cone_start(scale) % scale.n_wedges
+            sector = (1 / cone_slope(scale), math.inf) if is_level else (0.0, cone_slope(scale))
+        move_wedges(
+            self.values, pieces, angles, first, scale.n_wedges, sector, *geometry, gain, adjoint
+        )
 
     def _directions(self, scale: Scale) -> np.ndarray:
         return directions(self.shape, self.spacing, scale.polar, self.values.real.dtype)

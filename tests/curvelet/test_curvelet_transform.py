@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from skriesz import curvelet_transform, inverse_curvelet_transform
+from skriesz.curvelet import _transform
 
 pytestmark = pytest.mark.filterwarnings("ignore:n_scales=")
 WEDGES = ["polar", "cartesian"]
@@ -27,6 +30,23 @@ def test_frame_is_tight(wedges, height, width, tiling):
     coefficients = curvelet_transform(image, *tiling, wedges)
     assert_allclose(inverse_curvelet_transform(coefficients, wedges), image, rtol=0, atol=1e-10)
     assert_allclose(np.sum(abs(flat(coefficients)) ** 2), np.sum(image**2), rtol=1e-10)
+
+
+@pytest.mark.parametrize("wedges", WEDGES)
+@pytest.mark.parametrize("n_angles", [8, 12, 16, 20, 28, 64])
+def test_no_wedge_of_a_larger_image_wraps_onto_itself(wedges, n_angles):
+    image = noise(211, 254)
+    coefficients = curvelet_transform(image, 4, n_angles, wedges)
+    assert_allclose(inverse_curvelet_transform(coefficients, wedges), image, rtol=0, atol=1e-12)
+
+
+def test_inverse_takes_the_larger_wedges_of_the_first_release(monkeypatch):
+    image = noise(257, 257)
+    with monkeypatch.context() as patch:
+        patch.setattr(_transform, "_grids", partial(_transform._grids, loose=True))
+        coefficients = curvelet_transform(image)
+    assert [scale[0].shape for scale in coefficients[1:4]] == [(42, 28), (40, 55), (80, 110)]
+    assert_allclose(inverse_curvelet_transform(coefficients), image, rtol=0, atol=1e-12)
 
 
 @given(sides, sides, tilings, st.sampled_from(WEDGES))
@@ -62,7 +82,7 @@ def test_wedge_samples_the_literally_filtered_image(wedge):
 def test_layout_is_the_papers_and_decimated(wedges):
     coefficients = curvelet_transform(noise(128, 128), wedges=wedges)
     assert [len(scale) for scale in coefficients] == [1, 8, 16, 16, 1]
-    assert max(band.size for scale in coefficients[:-1] for band in scale) < 128**2 / 7
+    assert max(band.size for scale in coefficients[:-1] for band in scale) < 128**2 / 8
 
 
 def test_stack_equals_its_images_and_keeps_single_precision():

@@ -31,6 +31,7 @@ def results():
         skriesz.KDEFeatures(3, 8).fit_transform(images),
         skriesz.dominant_angle([1, 0, 0], skriesz.riesz_transform(images[0], 2, 1)[0]),
         skriesz.inverse_curvelet_transform(coefficients),
+        skriesz.curvelet_transform(np.sin(np.arange(3 * 113)).reshape(3, 113), 2)[1][0],
         skriesz.symmetric_kl([0.2, 0.8, 0], [0.5, 0.4, 0.1]),
         classifier.fit(images, labels).predict_map(images[0], 12, 1).probabilities,
         skriesz.RieszCovariance(1, 1, color="joint").fit_transform(
