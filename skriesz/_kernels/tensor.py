@@ -21,11 +21,13 @@ from skriesz._kernels.lanes import (
 )
 
 _JACOBI_SWEEPS = 4
+_BLOCK = 512
+# The least energy whose inverse is finite.
+_TINY = 1e-308
 
 
 @kernel
-def outer_products(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
-    products = np.empty_like(hessians)
+def outer_products(gradients: np.ndarray, hessians: np.ndarray, products: np.ndarray) -> None:
     for volume in range(len(gradients)):
         g, h, out = gradients[volume], hessians[volume], products[volume]
         # Any unit will do, so choose one in which the products' squares stay in range.
@@ -44,7 +46,6 @@ def outer_products(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
             out[3, p] = y * y + xy * xy + yy * yy + yz * yz
             out[4, p] = y * z + xy * xz + yy * yz + yz * zz
             out[5, p] = z * z + xz * xz + yz * yz + zz * zz
-    return products
 
 
 @inlined
@@ -134,3 +135,38 @@ def least_axes(tensors: np.ndarray) -> np.ndarray:
             store(axes, 3 + row, load(tensor, entry))
         deposit(axes, found, start)
     return found
+
+
+@kernel
+def normalise_tensors(
+    sums: np.ndarray, own: tuple, is_diagonal: np.ndarray, flat: float
+) -> np.ndarray:
+    """Float32 tensors with a trace of 1, from rows of their entries and lastly of their weights.
+
+    `own` has each cell's trace and weight before averaging. Tensors fade to no direction where
+    its energy is under the share `flat` of the average's, or else a flat area would take the
+    direction of the nearest texture, however far.
+    """
+    n_entries, n_cells = len(sums) - 1, sums.shape[1]
+    tensors, n_axes = np.empty((n_entries, n_cells), np.float32), is_diagonal.sum()
+    gains, rests = np.empty(_BLOCK), np.empty(_BLOCK)
+    for start in range(0, n_cells, _BLOCK):
+        count = min(_BLOCK, n_cells - start)
+        gains[:] = 0
+        for entry in range(n_entries):
+            if is_diagonal[entry]:
+                line = sums[entry, start:]
+                for k in range(count):
+                    gains[k] += line[k]
+        own_energies, own_weights, weights = own[0][start:], own[1][start:], sums[-1, start:]
+        for k in range(count):
+            energy = gains[k]
+            found, least = own_energies[k] * weights[k], flat * energy * own_weights[k]
+            kept = found / least if found < least else 1.0
+            kept = kept if energy > _TINY else 0.0
+            gains[k], rests[k] = kept / max(energy, _TINY), (1 - kept) / n_axes
+        for entry in range(n_entries):
+            line, out = sums[entry, start:], tensors[entry, start:]
+            for k in range(count):
+                out[k] = line[k] * gains[k] + rests[k] * is_diagonal[entry]
+    return tensors

@@ -76,7 +76,8 @@ def curvelet_transform(
     spectra = _spectra(pixels.reshape(-1, *shape), dtype)
     coefficients = []
     for scale in scales:
-        grids, bands = _grids(scale, shape), {}
+        grids = _grids(scale, shape)
+        bands: dict[int, np.ndarray] = {}
         if scale.is_directional:
             for numbers, grid in zip(_cones(scale), grids, strict=True):
                 first = np.full(len(spectra.values), float(numbers[0]))

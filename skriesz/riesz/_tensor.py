@@ -1,6 +1,7 @@
 """Aligning 3-D Riesz components with the local structure tensor."""
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,15 @@ from scipy import fft
 
 from skriesz._input.batches import Batch
 from skriesz._kernels.tensor import align_and_pool, outer_products
+from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.settings import Settings
 from skriesz.riesz._filters import multi_indices, normalisers
 from skriesz.riesz._sampling import Sampler
 
 MAX_ALIGNED_ORDER = 4
+# Along an axis of up to so many points, a matrix product blurs faster than FFTs.
+_LONGEST_MATRIX = 256
 
 
 class TensorSampling(NamedTuple):
@@ -43,11 +47,13 @@ def tensor_aligned_energies(sampler: Sampler, order: int, level: float) -> np.nd
     The last axis follows the strongest variation, so the first component does too. Absolute
     values do not depend on which way along an axis its eigenvector points.
     """
-    responses = sampler.responses(order, level)
+    by_order = {n: sampler.responses(n, level) for n in (1, 2)}
+    tensors = _structure_tensors(by_order[1], by_order[2], sampler, level)
+    responses = by_order[order] if order in by_order else sampler.responses(order, level)
     energies = np.zeros(responses.shape[:2])
     scaling = normalisers(order, 3).astype(np.float32)
     pooling = sampler.pooling[:, None]
-    for plane, tensor in enumerate(_structure_tensors(sampler, level)):
+    for plane, tensor in enumerate(tensors):
         shares = pooling[plane % len(pooling)]
         align_and_pool(
             responses[plane], tensor, shares, scaling, _contractions(order), energies[plane]
@@ -55,20 +61,41 @@ def tensor_aligned_energies(sampler: Sampler, order: int, level: float) -> np.nd
     return energies
 
 
-def _structure_tensors(sampler: Sampler, level: float) -> np.ndarray:
+def _structure_tensors(g: np.ndarray, h: np.ndarray, sampler: Sampler, level: float) -> np.ndarray:
     """Upper triangles of g·gᵀ + H·H, averaged over a Gaussian of half the scale's wavelength.
 
     The first-order responses g and the second-order ones H are a quarter period apart. Alone,
     g·gᵀ would ripple at twice a wave's frequency, which the sample points alias.
     """
-    products = outer_products(sampler.responses(1, level), sampler.responses(2, level))
-    products = products.reshape(-1, *sampler.grid)
-    spectra = fft.rfftn(products, axes=(1, 2, 3))
-    cycles = np.ix_(*map(fft.fftfreq, sampler.grid[:2]), fft.rfftfreq(sampler.grid[2]))
-    for axis, cell in zip(cycles, sampler.cell, strict=True):
-        exponent = 2 * (np.pi * axis * 2**level / cell) ** 2
-        spectra *= np.exp(-np.minimum(exponent, 20)).astype(np.float32)
-    return fft.irfftn(spectra, sampler.grid, axes=(1, 2, 3)).reshape(len(sampler.spectra), 6, -1)
+    tensors = buffers.empty(h.shape, h.dtype)
+    outer_products(g, h, tensors)
+    for axis, (length, cell) in enumerate(zip(sampler.grid, sampler.cell, strict=True)):
+        lines = tensors.reshape(-1, length, math.prod(sampler.grid[axis + 1 :]))
+        if length > _LONGEST_MATRIX:
+            tensors = _blurred(lines, 2**level / cell)
+            continue
+        matrix, tensors = _blur_matrix(length, 2**level / cell), buffers.empty(lines.shape, h.dtype)
+        if lines.shape[2] > 1:
+            np.matmul(matrix, lines, tensors)
+        else:  # One product for each volume, in place of one for each line.
+            np.matmul(
+                lines.reshape(len(h), -1, length), matrix, tensors.reshape(len(h), -1, length)
+            )
+    return tensors.reshape(h.shape)
+
+
+def _blurred(lines: np.ndarray, sigma: float) -> np.ndarray:
+    """By a periodic Gaussian along the second of three axes."""
+    exponents = 2 * (np.pi * sigma * fft.rfftfreq(lines.shape[1])) ** 2
+    spectra = fft.rfft(lines, axis=1)
+    spectra *= np.exp(-np.minimum(exponents, 20)).astype(np.float32)[:, None]
+    return fft.irfft(spectra, lines.shape[1], axis=1)
+
+
+@memoize
+def _blur_matrix(length: int, sigma: float) -> np.ndarray:
+    """What `_blurred` does, as a symmetric matrix."""
+    return _blurred(np.eye(length)[None], sigma)[0].astype(np.float32)
 
 
 @memoize
