@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from skriesz._kernels.angles import fill_directions
+from skriesz._kernels.angles import DOUBLE_SERIES, SINGLE_SERIES, fill_directions
 from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer, check_option
 from skriesz._utils.limits import MAX_SCALES
@@ -91,7 +91,8 @@ def directions(
         int(min(HIGHEST_FREQUENCY * side, n // 2)) + 1 for n, side in zip(shape, sides, strict=True)
     ]
     found = np.empty(counts, dtype)
-    fill_directions((1 / tall, 1 / wide), polar, found)
+    series = SINGLE_SERIES if dtype == np.float32 else DOUBLE_SERIES
+    fill_directions((1 / tall, 1 / wide), polar, series, found)
     return found
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from skriesz._input.samples import Sample
 from skriesz._input.scans import ImageLike
 from skriesz._input.single import load_single
+from skriesz._kernels.angles import fibre_angles
 from skriesz._kernels.tensor import least_axes
 from skriesz._utils.checks import check_option, check_positive
 from skriesz._utils.parallel import run_tasks
@@ -96,7 +97,8 @@ def local_orientation(
     maps = np.empty((spatial_dims, *sample.shape), np.float32)
     results = run_tasks(_tile_maps, tasks, n_jobs, title and f"{title}, angles")
     for box, result in zip(boxes, results, strict=True):
-        maps[:, *box] = result
+        for whole, part in zip(maps, result, strict=True):
+            whole[box] = part
     if sample.inside is not None:
         maps *= sample.inside  # For functions that ignore masks, such as np.histogram.
         maps = np.ma.masked_array(maps, np.repeat(~sample.inside[None], spatial_dims, axis=0))
@@ -127,10 +129,7 @@ def _tile_maps(task: tuple[np.ndarray, tuple[Filter, ...]]) -> list[np.ndarray]:
     cells, filters = task
     tensors = [filtered(entry, filters) for entry in cells]
     if len(filters) == 2:
-        yy, xy, xx = tensors
-        # Rows run downward, and the fibres are at right angles to the gradient.
-        angle = np.arctan2(2 * xy, yy - xx) / 2
-        return [_in_half_turn(angle)[0], np.minimum(np.sqrt((yy - xx) ** 2 + 4 * xy**2), 1)]
+        return list(fibre_angles(*map(np.ravel, tensors)).reshape(2, *tensors[0].shape))
     found = least_axes(np.array(tensors).reshape(6, -1)).reshape(6, *tensors[0].shape)
     z, y, x, least, middle, greatest = found
     angle, sign = _in_half_turn(np.arctan2(-y, x))

@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_even_slices
 
 from skriesz._input.batches import not_finite
 from skriesz._input.colours import luminance
 from skriesz._input.samples import Sample
+from skriesz._kernels.tensor import normalise_tensors
+from skriesz._utils.cache import memoize
 from skriesz._utils.cells import Box, widened
 from skriesz._utils.limits import check_output_size
 from skriesz._utils.parallel import run_tasks
@@ -23,13 +24,10 @@ from skriesz.orientation._axes import Filter, filtered, gaussian, linear
 
 # By number of axes: a tile's side in pixels, and its fewest points along a side, so that a coarse
 # scale's margins do not outweigh it.
-_TILES = {2: (200, 32), 3: (50, 12)}
+_TILES = {2: (400, 32), 3: (50, 12)}
 # Scharr's weight for each neighbour across a difference. With it the gradient of a wave of three
 # pixels or more has the right direction to 0.7°.
 _ACROSS = 3 / 16
-# Gradients count by this power of the share of their Gaussian that lies on known pixels. A
-# Gaussian that is cut off lets through detail that is finer than the scale.
-_SUPPORT_POWER = 8
 # A cell with less than this share of its neighbourhood's energy is flat.
 _FLAT = 0.01
 
@@ -47,6 +45,7 @@ class Axis(NamedTuple):
     """From cells back to pixels."""
 
 
+@memoize
 def plan_axis(n_pixels: int, scale: float, neighborhood: float) -> Axis:
     """For deviations in this axis's pixels."""
     cell = max(int(min(neighborhood / 2, n_pixels)), 1)
@@ -72,10 +71,12 @@ def _centred(n_pixels: int, step: int) -> np.ndarray:
 def tiles(shape: Sequence[int], counts: Sequence[int]) -> list[Box]:
     """Boxes of the points that span an image of `shape`, so many along each axis."""
     side, fewest = _TILES[len(shape)]
-    spans = [
-        gen_even_slices(count, math.ceil(min(n_pixels / side, count / fewest)))
-        for n_pixels, count in zip(shape, counts, strict=True)
-    ]
+    spans = []
+    for n_pixels, count in zip(shape, counts, strict=True):
+        n_tiles = math.ceil(min(n_pixels / side, count / fewest))
+        spans.append(
+            [slice(k * count // n_tiles, (k + 1) * count // n_tiles) for k in range(n_tiles)]
+        )
     return list(itertools.product(*spans))
 
 
@@ -98,7 +99,8 @@ def cell_tensors(
             tasks.append((part, padding, smoothing, pooling))
     sums = np.zeros(shape)
     for cells, share in zip(places, run_tasks(_tile_sums, tasks, n_jobs, title), strict=True):
-        sums[:, *cells] += share
+        for entry, added in zip(sums, share, strict=True):
+            entry[cells] += added
     if not sums[-1].any():
         raise ValueError(
             f"{sample.name}, or its region, is nowhere 3 pixels wide along every axis, so it has "
@@ -109,26 +111,35 @@ def cell_tensors(
 
 def _tile_sums(
     task: tuple[Sample, list[tuple[int, int]], Sequence[Filter], Sequence[Filter]],
-) -> np.ndarray:
+) -> list[np.ndarray]:
     """A tile's share of its cells' tensors, and lastly of their weights."""
     sample, padding, smoothing, pooling = task
-    inside = np.ones(sample.shape, bool) if sample.inside is None else sample.inside
-    grey = np.where(inside, luminance(sample.pixels), 0).astype(float, copy=False)
-    if not np.isfinite(peak := np.abs(grey).max()):
+    shape = [n + sum(sides) for n, sides in zip(sample.shape, padding, strict=True)]
+    box = [slice(before, before + n) for n, (before, _) in zip(sample.shape, padding, strict=True)]
+    grey, inside = np.zeros(shape), np.zeros(shape, bool)
+    inside[*box] = is_seen = True if sample.inside is None else sample.inside
+    np.copyto(grey[*box], luminance(sample.pixels), where=is_seen)
+    if not np.isfinite(peak := np.maximum(grey.max(), -grey.min())):
         raise not_finite(sample.name)
     if peak > 1e100:  # Double precision could not hold the sums of their products.
         raise ValueError(f"{sample.name} has values past 1e100. Mask them, or change its units.")
-    differences, is_known = _differences(np.pad(grey, padding), np.pad(inside, padding))
+    differences, is_known = _differences(grey, inside)
     # Smoothing after differencing keeps the direction exact at edges and masks: a sum of any of a
     # straight pattern's gradients is still across it, which padded pixels would spoil.
-    root = filtered(is_known.astype(float), smoothing) ** (_SUPPORT_POWER // 2)
+    # A Gaussian that is cut off lets through detail that is finer than the scale, so gradients
+    # count by the eighth power of the share of theirs that lies on known pixels.
+    known = is_known.astype(float)
+    root = filtered(known, smoothing)
+    root *= root
+    root *= root
     sizes = np.divide(sample.spacing, max(sample.spacing)) if sample.spacing else [1] * grey.ndim
-    gradient = [
-        filtered(difference * is_known, smoothing) * (root / size)
-        for difference, size in zip(differences, sizes, strict=True)
-    ]
+    gradient = []
+    for difference, size in zip(differences, sizes, strict=True):
+        difference *= known
+        gradient.append(filtered(difference, smoothing))
+        gradient[-1] *= root if size == 1 else root / size
     pairs = [*itertools.combinations_with_replacement(gradient, 2), (root, root)]
-    return np.array([filtered(first * second, pooling) for first, second in pairs])
+    return [filtered(first * second, pooling) for first, second in pairs]
 
 
 def _differences(grey: np.ndarray, inside: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
@@ -144,7 +155,10 @@ def _differences(grey: np.ndarray, inside: np.ndarray) -> tuple[list[np.ndarray]
 
 def _across(values: np.ndarray, axis: int) -> np.ndarray:
     before, own, after = _neighbours(values, axis)
-    return _ACROSS * (before + after) + (1 - 2 * _ACROSS) * own
+    total = before + after
+    total *= _ACROSS
+    total += (1 - 2 * _ACROSS) * own
+    return total
 
 
 def _neighbours(values: np.ndarray, axis: int) -> list[np.ndarray]:
@@ -154,17 +168,12 @@ def _neighbours(values: np.ndarray, axis: int) -> list[np.ndarray]:
 
 def _normalised(sums: np.ndarray, blurring: list[Filter]) -> np.ndarray:
     """Average over neighbourhoods, in place, and fade to no direction where the image is flat."""
-    tensors, weights = sums[:-1], sums[-1]
-    diagonal = np.flatnonzero(np.equal(*np.triu_indices(len(blurring))))
-    own_energy, own_weight = sum(tensors[k] for k in diagonal), weights.copy()
+    is_diagonal = np.equal(*np.triu_indices(len(blurring)))
+    own = (
+        functools.reduce(np.add, itertools.compress(sums, is_diagonal)).ravel(),
+        sums[-1].flatten(),
+    )
     for entry in sums:
         entry[...] = filtered(entry, blurring)
-    energy = sum(tensors[k] for k in diagonal)
-    # Without this, a flat area would take the direction of the nearest texture, however far.
-    own, least = own_energy * weights, _FLAT * energy * own_weight
-    kept = np.divide(own, least, out=np.sign(energy), where=own < least)
-    np.divide(tensors, energy, out=tensors, where=energy > 0)
-    tensors *= kept
-    for k in diagonal:
-        tensors[k] += (1 - kept) / len(blurring)
-    return tensors.astype(np.float32)
+    tensors = normalise_tensors(sums.reshape(len(sums), -1), own, is_diagonal, _FLAT)
+    return tensors.reshape(-1, *sums.shape[1:])

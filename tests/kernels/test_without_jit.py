@@ -38,6 +38,7 @@ def results():
             [np.dstack([*images, images[0]]) + 5]
         ),
         skriesz.TextureAnomalyDetector(0.5).fit(images).score_samples(images),
+        skriesz.local_orientation(images[0], neighborhood=2).coherence,
         skriesz.local_orientation(volumes[0], spatial_dims=3).coherence,
     ]
 
