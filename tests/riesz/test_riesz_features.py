@@ -167,7 +167,8 @@ def test_tensor_alignment_equals_rotating_each_voxels_polynomial(order):
     sampled = Sampler(
         Batch(seamless(order, 9, 10, 8)[None, None].astype("f4"), (1, 1, 1)), SETTINGS
     )
-    tensors = _structure_tensors(sampled, 1)[0].astype(float)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
+    tensors = _structure_tensors(sampled.responses(1, 1), sampled.responses(2, 1), sampled, 1)
+    tensors = tensors[0].astype(float)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
     axes = np.linalg.eigh(np.moveaxis(tensors, -1, 0))[1]
     # Fit the aligned components to the response's values in many directions.
     directions = np.random.default_rng(0).normal(size=(3, 40))
