@@ -1,83 +1,60 @@
-"""One class's signature as the fixed point of steering and SVM fitting."""
+"""From energies to one class's weights, by an SVM."""
 
 import math
 
 import numpy as np
+from sklearn import config_context
 from sklearn.svm import SVC
 
 # An SVM's time grows with the square of its samples, so larger sets are split, and the parts'
 # weights are summed.
 _MOST_SAMPLES_A_SIDE = 500
-_TIME_STEP, _LONGEST_STEP = 0.5, 0.5
 
 
-def svm_weights(energies: np.ndarray, is_member: np.ndarray, C: float) -> np.ndarray:
+def svm_weights(
+    energies: np.ndarray, is_member: np.ndarray, C: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Eq. 9 of the paper, Σ y_i·α_i·x_i, on standardised energies and scaled to unit length.
 
-    `energies` has shape (n_images, n_scales, n_components); the result lacks the first axis.
+    `energies` has shape (n_images, n_scales, n_components), and the weights lack the first axis.
+    Also returns each image's y_i·α_i, scaled alike.
     """
+    table = standardised(energies)
+    sides = np.flatnonzero(is_member), np.flatnonzero(~is_member)
+    n_parts = [math.ceil(len(side) / _MOST_SAMPLES_A_SIDE) for side in sides]
+    duals = np.zeros(len(table))
+    for part in range(max(n_parts)):
+        rows = np.concatenate([s[part % n :: n] for s, n in zip(sides, n_parts, strict=True)])
+        svm = _fitted_svm(table[rows], is_member[rows], C)
+        duals[rows[svm.support_]] += svm.dual_coef_[0]
+    weights = duals @ table
+    return unit(weights).reshape(energies.shape[1:]), duals / (np.linalg.norm(weights) or 1)
+
+
+def standardised(energies: np.ndarray) -> np.ndarray:
+    """From the shape (n_images, n_scales, n_components) to a table for the SVMs."""
     means = energies.mean(axis=0)
     # Plain standardising would let energies that hardly vary, or rounding noise in an empty
     # scale, swing the weights from round to round.
     least = 0.1 * means.mean(axis=1, keepdims=True) + 1e-4 * means.max() + 1e-30
-    table = ((energies - means) / np.hypot(energies.std(axis=0), least)).reshape(len(energies), -1)
-    sides = np.flatnonzero(is_member), np.flatnonzero(~is_member)
-    n_parts = [math.ceil(len(side) / _MOST_SAMPLES_A_SIDE) for side in sides]
-    weights = np.zeros(table.shape[1])
-    for part in range(max(n_parts)):
-        rows = np.concatenate([s[part % n :: n] for s, n in zip(sides, n_parts, strict=True)])
-        svm = SVC(C=C, class_weight="balanced").fit(table[rows], is_member[rows])
-        weights += svm.dual_coef_[0] @ table[rows[svm.support_]]
-    return _unit(weights).reshape(energies.shape[1:])
+    return ((energies - means) / np.hypot(energies.std(axis=0), least)).reshape(len(energies), -1)
 
 
-class SignatureSearch:
-    """Looks for a signature w with F(w) = w, where F is one round of steering and SVM fitting.
-
-    Repeating w ← F(w) wanders. But only the direction u of the finest scale's weights steers,
-    so F depends on u alone: the search is for a root of r(u) = direction(F(u)) − u, in a few
-    dimensions, and the other weights can be read off F. It follows u' = r(u) by implicit Euler
-    steps, which damp oscillations, with a Jacobian fitted to the rounds so far. The steps
-    lengthen into Newton's as r shrinks.
-    """
-
-    def __init__(self, first: np.ndarray) -> None:
-        self._first = first
-        self._directions = [_unit(first[0])]
-        self._drifts: list[np.ndarray] = []
-        self.signatures: list[np.ndarray] = []
-        self.residuals: list[float] = []
-
-    @property
-    def direction(self) -> np.ndarray:
-        """The finest scale's weights to steer by in the next round."""
-        return self._directions[-1]
-
-    def record(self, learned: np.ndarray) -> None:
-        """Take F of the current direction, and choose the next direction."""
-        signature = self._first
-        if self.signatures:
-            signature = learned.copy()
-            signature[0] = np.linalg.norm(learned[0]) * self.direction
-        self.signatures.append(signature)
-        self.residuals.append(float(np.linalg.norm(learned - signature)))
-        self._drifts.append(_unit(learned[0]) - self.direction)
-        self._directions.append(_unit(self.direction + self._step()))
-
-    def _step(self) -> np.ndarray:
-        drift, identity = self._drifts[-1], np.eye(len(self.direction))
-        moves = np.array(self._directions) - self.direction
-        changes = np.array(self._drifts) - drift + moves
-        # Near rounds count most, and unexplored directions are taken to leave F as it is.
-        nearness = 1 / (np.sum(moves**2, axis=1, keepdims=True) + 1e-3)
-        moves, changes = moves * nearness, changes * nearness
-        jacobian = np.linalg.solve(moves.T @ moves + identity, moves.T @ changes).T - identity
-        damping = np.linalg.norm(drift) / _TIME_STEP
-        step = np.linalg.lstsq(damping * identity - jacobian, drift)[0]
-        return step / max(1.0, float(np.linalg.norm(step)) / _LONGEST_STEP)
+def _fitted_svm(table: np.ndarray, is_member: np.ndarray, C: float) -> SVC:
+    """A balanced Gaussian SVC with gamma="scale". Its own kernel takes 2 to 3 times as long."""
+    table = table / (np.sqrt(table.shape[1] * table.var()) or 1)
+    squares = np.sum(table**2, axis=1)
+    exponents = table @ (2 * table.T)
+    exponents -= squares
+    exponents -= squares[:, None]
+    balance = dict(enumerate(len(table) / 2 / np.bincount(is_member)))
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        # The seed is not used, but would be drawn from NumPy's global generator.
+        svm = SVC(C=C, kernel="precomputed", class_weight=balance, random_state=0)
+        return svm.fit(np.exp(exponents, out=exponents), is_member)
 
 
-def _unit(vector: np.ndarray) -> np.ndarray:
-    """`vector` at unit length; for zero, the first template."""
+def unit(vector: np.ndarray) -> np.ndarray:
+    """`vector` at unit length; for zero, the first axis."""
     length = np.linalg.norm(vector)
     return vector / length if length > 0 else np.eye(1, len(vector))[0]

@@ -24,9 +24,11 @@ from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz._utils.warn import warn
 from skriesz.riesz._energies import plain_energies, signature_energies
 from skriesz.riesz._filters import check_order, component_names
-from skriesz.riesz._learning import SignatureSearch, svm_weights
+from skriesz.riesz._fixed_point import SignatureSearch
+from skriesz.riesz._learning import svm_weights
 from skriesz.riesz._sampling import Sampling
 from skriesz.riesz._signature_maps import impulse_responses, steered_maps
+from skriesz.riesz._sketch import Sketch, draw_sketch
 from skriesz.riesz._steering import Steering
 
 
@@ -45,8 +47,9 @@ class SteeredSignatureLearner(ImageTransformer):
     energies until it settles (Depeursinge et al., 2014). The features are those energies,
     for each class's signature in turn.
 
-    `fit` keeps no coefficients, but filters the images again in each round. Its table of
-    energies stays within scikit-learn's ``working_memory``, 1 GiB by default.
+    Each round filters the images again. Between rounds, `fit` looks for the next signatures on a
+    sample of about 8 MiB of the responses, so that few rounds are needed. Its table of energies
+    stays within scikit-learn's ``working_memory``, 1 GiB by default. Equal data give equal results.
 
     Parameters
     ----------
@@ -224,21 +227,29 @@ class SteeredSignatureLearner(ImageTransformer):
     def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
         self.classes_, codes = encode_labels(self, y, len(entries))
         n_classes = len(self.classes_)
-        first = self._learn(entries, codes, list(range(n_classes)), None)
-        searches = [SignatureSearch(weights) for weights in first]
+        table, labels, usable = self._training_table(entries, codes, None)
+        sides = [labels == code for code in range(n_classes)]
+        learn = partial(svm_weights, table[:, 0], C=self.C)
+        searches = [SignatureSearch(w, w[0]) for w, _ in run_tasks(learn, sides, self.n_jobs)]
         # Half of the budget is left for the workers' coefficients and the SVMs' copies.
-        bytes_per_class = (self.n_channels_ or 1) * len(entries) * first[0].nbytes
-        group_size = max(1, int(get_config()["working_memory"] * 2**19 // bytes_per_class))
+        group_size = max(1, int(get_config()["working_memory"] * 2**19 // table.nbytes))
+        sketch = None
+        if self.max_iter > 1:
+            filtering = self._preparation(), self.order, self.settings_
+            sketch = draw_sketch(entries, usable, codes[usable], *filtering, self.n_jobs)
 
         progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
         unsettled = list(range(n_classes))
         for n_rounds in range(1, self.max_iter + 1):
+            learn = partial(_round, self.C, self.tol, sketch if n_rounds < self.max_iter else None)
             for group in gen_batches(len(unsettled), group_size):
                 members = unsettled[group]
-                directions = np.array([searches[code].direction for code in members])
-                learned = self._learn(entries, codes, members, directions)
-                for code, weights in zip(members, learned, strict=True):
-                    searches[code].record(weights)
+                directions = np.array([searches[code].weights for code in members])
+                table = self._training_table(entries, codes, directions)[0]
+                tasks = [(searches[c], table[:, i], sides[c]) for i, c in enumerate(members)]
+                for code, search in zip(members, run_tasks(learn, tasks, self.n_jobs), strict=True):
+                    searches[code] = search
+                del table, tasks  # Before the next group's table is made.
             unsettled = [code for code in unsettled if searches[code].residuals[-1] >= self.tol]
             note = f"{n_classes - len(unsettled)} of {n_classes} classes converged"
             progress.show(n_rounds if unsettled else self.max_iter, note)
@@ -247,33 +258,30 @@ class SteeredSignatureLearner(ImageTransformer):
         self.n_iter_ = n_rounds
         self._keep_best(searches)
 
-    def _learn(
-        self, entries: Entries, codes: np.ndarray, members: list[int], directions: np.ndarray | None
-    ) -> list[np.ndarray]:
-        """One SVM's weights for each of the classes `members`, steered by its direction."""
-        energies = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
-        shape = (1 if directions is None else len(members), self.n_scales_, self.order + 1)
-        table = self._map(energies, partial(self._wavelengths, shape[0]), entries, quiet=True)
-        # Channels that are kept apart are further samples of their image's class.
-        table = table.reshape(-1, *shape)
-        codes = np.repeat(codes, len(table) // len(codes))
-        if np.isnan(table.sum()):
-            table, codes = self._without_gaps(table, codes)
-        tasks = [(table[:, i % shape[0]], codes == code, self.C) for i, code in enumerate(members)]
-        return list(run_tasks(_fit_svm, tasks, self.n_jobs))
+    def _training_table(
+        self, entries: Entries, codes: np.ndarray, directions: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Energies of shape (n_rows, n_directions, n_scales, order + 1), and each row's class.
 
-    def _without_gaps(self, table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Leave out samples with no energies, and give the others' missing scales the mean."""
-        is_usable = ~np.isnan(table[:, 0, 0, 0])
-        if len(lost := np.setdiff1d(codes, codes[is_usable])):
+        Entries with no energies are left out; the positions of the others are also returned.
+        """
+        energies = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
+        shape = (1 if directions is None else len(directions), self.n_scales_, self.order + 1)
+        table = self._map(energies, partial(self._wavelengths, shape[0]), entries, quiet=True)
+        usable = np.flatnonzero(~np.isnan(table[:, 0]))
+        if len(lost := np.setdiff1d(codes, codes[usable])):
             raise ValueError(
                 f"No sample of the classes {self.classes_[lost].tolist()} can be described: each "
                 "is faulty, or too small for the finest scale. Add larger ones, or leave them out."
             )
-        return filled(table[is_usable], known_means(table)), codes[is_usable]
+        # Channels that are kept apart are further samples of their image's class.
+        table = table.reshape(-1, *shape)
+        if np.isnan(table.sum()):
+            table = filled(table[~np.isnan(table[:, 0, 0, 0])], known_means(table))
+        return table, codes[usable].repeat(len(table) // len(usable)), usable
 
     def _keep_best(self, searches: list[SignatureSearch]) -> None:
-        def padded(history: list[Any]) -> list[Any]:
+        def padded(history: tuple[Any, ...]) -> tuple[Any, ...]:
             return history + history[-1:] * (self.n_iter_ - len(history))
 
         self.signature_history_ = np.array([padded(search.signatures) for search in searches])
@@ -287,9 +295,19 @@ class SteeredSignatureLearner(ImageTransformer):
                 f"The signatures of classes {self.classes_[~self.converged_].tolist()} did not "
                 f"converge within max_iter={self.max_iter}, and keep their best iterates (largest "
                 f"residual {self.residuals_.max():.3f}, tol={self.tol}). They can be used as they "
-                "are; raise max_iter to refine them.",
+                f"are. {self._advice()}",
                 ConvergenceWarning,
             )
+
+    def _advice(self) -> str:
+        defaults = SteeredSignatureLearner()
+        if self.tol < defaults.tol and self.residuals_.max() < defaults.tol:
+            return f"All are within the default tol={defaults.tol}; raise tol to accept them."
+        if self.max_iter < defaults.max_iter:
+            return f"To let them converge, raise max_iter to {defaults.max_iter}."
+        if self.C > defaults.C:
+            return f"To let them converge, lower C towards {defaults.C}."
+        return "At this order they may have no fixed point; another order is likely to."
 
 
 def _energies(
@@ -301,5 +319,16 @@ def _energies(
     return batch.by_channel(signature_energies(*arguments, directions))
 
 
-def _fit_svm(task: tuple[np.ndarray, np.ndarray, float]) -> np.ndarray:
-    return svm_weights(*task)
+def _round(
+    C: float,
+    tol: float,
+    sketch: Sketch | None,
+    task: tuple[SignatureSearch, np.ndarray, np.ndarray],
+) -> SignatureSearch:
+    """Learn from one class's steered energies and, with a `sketch`, choose how to steer next."""
+    search, energies, is_member = task
+    learned, duals = svm_weights(energies, is_member, C)
+    search = search.recorded(learned)
+    if sketch is None or search.residuals[-1] < tol:
+        return search
+    return search.advanced(sketch.forecast(search.weights, energies[:, 0], duals, is_member), tol)

@@ -12,8 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from skriesz import RieszFilterbank, SteeredSignatureLearner, riesz_transform, steering_matrix
+from skriesz import RieszFilterbank, Scan, SteeredSignatureLearner, riesz_transform, steering_matrix
 from skriesz.datasets import load_outex, make_textures
+from skriesz.riesz import _sketch
+from skriesz.riesz._roots import Trial, find_root
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -30,7 +32,7 @@ def with_svms(features):
 
 def equation_9(energies, is_member):
     means = energies.mean(axis=0)
-    least = 0.1 * means.reshape(3, 5).mean(axis=1).repeat(5) + 1e-4 * means.max()
+    least = 0.1 * means.reshape(3, -1).mean(axis=1).repeat(len(means) // 3) + 1e-4 * means.max()
     table = (energies - means) / np.hypot(energies.std(axis=0), least)
     svm = SVC(C=0.02, class_weight="balanced").fit(table, is_member)
     weights = svm.dual_coef_[0] @ svm.support_vectors_
@@ -67,6 +69,59 @@ def test_classes_that_do_not_converge_keep_their_best_iterate_and_warn_once():
     assert not learner.converged_.any()
     best = learner.residual_history_.argmin(axis=1)
     np.testing.assert_array_equal(learner.signatures_, learner.signature_history_[range(4), best])
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"max_iter": 2}, "raise max_iter"), ({"max_iter": 6, "tol": 0}, "raise tol")],
+)
+def test_the_warning_names_what_stopped_the_search(options, advice):
+    with pytest.warns(ConvergenceWarning, match=advice):
+        SteeredSignatureLearner(4, 3, **options).fit(IMAGES[::3], LABELS[::3])
+
+
+@pytest.mark.parametrize(("n_classes", "n_per_class", "order"), [(5, 2, 8), (3, 8, 4), (4, 3, 5)])
+def test_classes_that_hardly_differ_once_steered_converge(n_classes, n_per_class, order):
+    images, labels = make_textures(n_classes, n_per_class)
+    learner = SteeredSignatureLearner(order, 3, compression=0).fit(images, labels)
+    energies = learner.transform(images).reshape(len(images), n_classes, -1)
+    for code, signature in enumerate(learner.signatures_):
+        moved = equation_9(energies[:, code], code == labels) - signature.ravel()
+        assert np.linalg.norm(moved) < 0.02
+    np.testing.assert_allclose(np.linalg.norm(learner.signatures_, axis=(1, 2)), 1)
+
+
+def test_a_sample_of_the_images_and_points_is_enough_to_converge(monkeypatch):
+    monkeypatch.setattr(_sketch, "_MOST_ROWS", 24)
+    monkeypatch.setattr(_sketch, "_MOST_VALUES", 24 * 5 * 512)
+    monkeypatch.setattr(_sketch, "_MOST_POINTS_A_SIDE", 4096)
+    assert SteeredSignatureLearner(4, 3, max_iter=10).fit(IMAGES, LABELS).converged_.all()
+
+
+@pytest.mark.parametrize("kind", ["regions", "slices", "channels"])
+def test_the_sketch_of_a_small_set_has_its_energies(kind):
+    stacks = IMAGES[:, :32, :32].reshape(16, 3, 32, 32)[::2]
+    discs = np.hypot(*np.ogrid[-16:16, -16:16]) < np.array([8, 11, 15])[:, None, None]
+    samples = {
+        "regions": [Scan(stack[0], discs[k % 3]) for k, stack in enumerate(stacks)],
+        "slices": [Scan(stack, discs, slice_axis=0) for stack in stacks],
+        "channels": list(np.moveaxis(stacks, 1, -1)),
+    }[kind]
+    bank = RieszFilterbank(4, 1, color="channels" if kind == "channels" else "luminance")
+    energies = bank.fit_transform(samples).reshape(-1, 5)
+    filtering = bank._preparation(), 4, bank.settings_
+    sketch = _sketch.draw_sketch(samples, np.arange(8), np.arange(8) % 2, *filtering, None)
+    np.testing.assert_allclose(np.abs(sketch.responses).sum(-1), energies[sketch.rows], rtol=1e-4)
+
+
+def test_the_search_reaches_a_solution_that_repels():
+    def f(v):
+        return np.array([1, 3 * v[1], -4 * v[2] + 2 * v[1]])
+
+    start = np.array([0.96, 0.2, 0.2]) / np.linalg.norm([0.96, 0.2, 0.2])
+    root = find_root(f, Trial(start, f(start)), 1e-3, 1e-3, 200, seed=0)
+    assert Trial(root, f(root)).residual < 1e-3
+    np.testing.assert_allclose(root, [1, 0, 0], atol=2e-3)
 
 
 def test_signatures_depend_on_neither_n_jobs_nor_the_memory_budget(learner):
@@ -140,4 +195,4 @@ def test_outex_is_classified_with_half_the_papers_error(data_folder):
     model = with_svms(SteeredSignatureLearner(8, 6, n_jobs=2))
     model.fit(suite.images[suite.train], suite.target[suite.train])
     assert model.score(suite.images[suite.test], suite.target[suite.test]) >= 0.992
-    assert model[0].converged_.sum() >= 22
+    assert model[0].converged_.all()
