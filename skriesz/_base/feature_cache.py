@@ -11,14 +11,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skriesz._input.batches import Batch
-from skriesz._utils.cache import ByteCache
 from skriesz._utils.checks import check_integer
 from skriesz._utils.fitted import FREE_PARAMETERS
-from skriesz._utils.limits import MAX_SCALES
+from skriesz._utils.shared_store import SharedStore, current_store, opened_store
 
-Features = Callable[[Batch], np.ndarray]
-# Shared by all threads, since a search may fit its candidates in any of them.
-_active: list[ByteCache] = []
+Rows = Callable[[Batch], Any]
+"""From a batch to a sequence with an item for each image."""
+Fewer = Callable[[Any, int, int], Any]
+"""From an image's item, its number of scales and a smaller number, to the item for that."""
 
 
 @contextmanager
@@ -27,16 +27,16 @@ def feature_cache(max_bytes: int = 2**30) -> Iterator[None]:
 
     Features are looked up by an image's pixels and the transformer's parameters and fitted
     state, so all folds of a cross-validation share them, test folds too, and so do all
-    candidates that differ only in later steps. `RieszFilterbank` also reuses the features of
+    candidates that differ only in later steps. The Riesz transformers also reuse the work done for
     a larger `n_scales`, so list those first. Results do not change.
 
-    The cache lives in this process's memory, for all its threads, and ends with the block.
-    For a parallel search, add ``joblib.parallel_config(backend="threading")``.
+    The cache is a private temporary file, which is deleted when the block ends. This process's
+    threads and its worker processes all use it, as under ``GridSearchCV(n_jobs=2)``.
 
     Parameters
     ----------
     max_bytes : int, default=1 GiB
-        Beyond this, the least recently used features are dropped.
+        Beyond this, the oldest features are dropped. A block within another shares its cache.
 
     Examples
     --------
@@ -50,31 +50,32 @@ def feature_cache(max_bytes: int = 2**30) -> Iterator[None]:
     ...     scores = cross_val_score(model, *make_textures(rotate=True))
     """
     check_integer("max_bytes", max_bytes, 1)
-    cache = ByteCache(max_bytes)
-    _active.append(cache)
-    try:
+    with opened_store(max_bytes):
         yield
-    finally:
-        _active.remove(cache)
 
 
-def through_cache(features: Features, transformer: BaseEstimator, shares_scales: bool) -> Features:
-    """`features`, a method of the fitted `transformer`, through the cache if there is one.
+def through_cache(
+    compute: Rows, owner: object, n_scales: int = 0, fewer: Fewer | None = None
+) -> Rows:
+    """`compute`, through the cache if there is one.
 
-    With `shares_scales`, the features of more scales begin with those of fewer.
+    Its results follow from `owner`, which is a fitted transformer or plain values. With `fewer`,
+    those for `n_scales` may be taken from those for more.
     """
-    if not _active:
-        return features
-    n_scales = transformer.n_scales_ if shares_scales else None
-    # The record of the parameters only repeats them.
-    ignored = {*FREE_PARAMETERS, "on_error", "_parameters_at_fit"}
-    ignored |= {"n_scales", "n_scales_"} if shares_scales else set()
-    state = {
-        name: value
-        for name, value in vars(transformer).items()
-        if name not in ignored and not _is_bookkeeping(value)
-    }
-    return partial(_look_up, features, (type(transformer), joblib.hash(state)), n_scales)
+    if (store := current_store()) is None:
+        return compute
+    if isinstance(owner, BaseEstimator):
+        # The record of the parameters only repeats them.
+        ignored = {*FREE_PARAMETERS, "on_error", "_parameters_at_fit"}
+        ignored |= {"n_scales", "n_scales_"} if fewer else set()
+        state = {k: v for k, v in vars(owner).items() if not (k in ignored or _is_bookkeeping(v))}
+        owner = type(owner).__module__, type(owner).__qualname__, state
+    return partial(_look_up, store, compute, joblib.hash(owner), n_scales, fewer)
+
+
+def first_scales(energies: np.ndarray, _: int, n_scales: int) -> np.ndarray:
+    """The `Fewer` of values whose last axes are scales and components."""
+    return energies[..., :n_scales, :]
 
 
 def _is_bookkeeping(value: object) -> bool:
@@ -82,34 +83,31 @@ def _is_bookkeeping(value: object) -> bool:
     return type(value).__module__.startswith("sklearn.") and not isinstance(value, BaseEstimator)
 
 
-def _look_up(features: Features, owner: Any, n_scales: int | None, batch: Batch) -> np.ndarray:
-    """With `n_scales`, the first scales of an entry that has more will do."""
-    try:
-        cache = _active[-1]
-    except IndexError:  # A worker in another process.
-        return features(batch)
-    # With `n_scales`, the octaves that a region holds only say how many of its scales there are.
-    held = batch.n_octaves if n_scales is None else batch.n_octaves is None
-    grid = batch.pixels.shape[1:], batch.spacing, held
-    keys = [
-        (owner, grid, *(None if array is None else _digest(array[image]) for array in batch.arrays))
-        for image in range(len(batch.pixels))
-    ]
-    n_scales = n_scales and batch.held(n_scales)
-    enough = [None] if n_scales is None else range(n_scales, MAX_SCALES + 1)
+def _look_up(
+    store: SharedStore, compute: Rows, owner: str, n_scales: int, fewer: Fewer | None, batch: Batch
+) -> Any:
+    # Where scales are shared, the octaves that a region holds only say how many there are.
+    held = batch.n_octaves is None if fewer else batch.n_octaves
+    grid = batch.pixels.shape[1:], batch.spacing, batch.keeps_contrast, held
+    common = repr((owner, grid, [array is None for array in batch.arrays])).encode()
+    keys = [_key(common, batch, image) for image in range(len(batch.pixels))]
+    n_scales = batch.held(n_scales)
 
-    def recall(key: Any) -> Any:
-        entries = (cache.get((key, count)) for count in enough)
-        return next((row[:, :n_scales] for row in entries if row is not None), None)
-
-    rows = [recall(key) for key in keys]
-    if missing := [index for index, row in enumerate(rows) if row is None]:
-        computed = features(batch.select(missing))
-        for index, row in zip(missing, computed, strict=True):
-            rows[index] = row.copy()  # A view would keep its whole batch in memory.
-            cache.put((keys[index], n_scales), rows[index])
-    return np.array(rows)
+    items = {
+        index: fewer(entry[1], entry[0], n_scales) if fewer else entry[1]
+        for index, entry in enumerate(store.get(keys))
+        if entry is not None and entry[0] >= n_scales
+    }
+    if missing := [index for index in range(len(keys)) if index not in items]:
+        items |= zip(missing, compute(batch.select(missing)), strict=True)
+        store.put({keys[index]: (n_scales, items[index]) for index in missing})
+    found = [items[index] for index in range(len(keys))]
+    return np.array(found) if isinstance(found[0], np.ndarray) else found
 
 
-def _digest(array: np.ndarray) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(array).data).digest()
+def _key(common: bytes, batch: Batch, image: int) -> bytes:
+    digest = hashlib.sha256(common)
+    for array in batch.arrays:
+        if array is not None:
+            digest.update(np.ascontiguousarray(array[image]).data)
+    return digest.digest()

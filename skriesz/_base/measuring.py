@@ -48,8 +48,6 @@ class Measuring(TransformerMixin, WithUnits, ABC):
     # group's default replaces an earlier one's of the same name.
     _setting_groups: tuple[type, ...] = ()
     _takes_volumes = False
-    # Whether `_features` has an axis of scales, and no scale's depend on a coarser one.
-    _has_separate_scales = False
     # Whether the features hold more than means, so that surroundings cannot make up for a region
     # that is too small for a scale.
     _needs_room = True
@@ -66,6 +64,10 @@ class Measuring(TransformerMixin, WithUnits, ABC):
     @abstractmethod
     def _feature_wavelengths(self) -> np.ndarray:
         """For each of one channel's features, its wavelength in pixels of the resolution."""
+
+    def _cached_features(self) -> Callable[[Batch], np.ndarray]:
+        """`_features`, through any `feature_cache`."""
+        return through_cache(self._features, self)
 
     def _fit(self, entries: Entries, y: ArrayLike | None) -> None:
         """Learn what `_features` needs; `_map` runs a function over `entries`."""
@@ -196,8 +198,7 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         )
 
     def _table(self, entries: Entries) -> np.ndarray:
-        features = through_cache(self._features, self, self._has_separate_scales)
-        return self._map(features, self._feature_wavelengths, entries)
+        return self._map(self._cached_features(), self._feature_wavelengths, entries)
 
     def _map(
         self,

@@ -133,17 +133,16 @@ def cone_slope(scale: Scale) -> float:
 
 
 @functools.lru_cache(256)
-def wedge_extent(scale: Scale, *, loose: bool = False) -> tuple[float, float]:
+def wedge_extent(scale: Scale) -> tuple[float, float]:
     """Length and width of a rectangle on which no wedge of a cone wraps onto itself.
 
     The length spans any one wedge along the cone's axis, and the width any one cut across it.
-    The `loose` rectangle, which is half as large again, is that of version 0.1.0.
     """
     lengths, widths = [], []
     for low, high in _cone_slopes(scale):
         near, far = _stretch(scale, max(low, 0)), _stretch(scale, high)
-        lengths.append(2 * scale.outer / (1 if loose else near) - scale.inner / far)
-        widths.append(2 * scale.outer * (high - low) / (near if loose else far))
+        lengths.append(2 * scale.outer / near - scale.inner / far)
+        widths.append(2 * scale.outer * (high - low) / far)
         if not scale.polar:  # A cut along the square's side can be longer than that at its corner.
             widths.append(2 * scale.outer * (min(high, 1) - low))
     return max(lengths), max(widths)

@@ -153,13 +153,13 @@ def _cones(scale: Scale) -> list[list[int]]:
 
 
 @functools.lru_cache(1024)
-def _grids(scale: Scale, shape: tuple[int, ...], *, loose: bool = False) -> list[tuple[int, ...]]:
+def _grids(scale: Scale, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The smallest fast grids that lose nothing: one for each cone, or for an isotropic band."""
     if scale.outer == math.inf:
         return [shape]
     extents = [(4 * scale.outer, 4 * scale.outer)]
     if scale.is_directional:
-        length, width = wedge_extent(scale, loose=loose)
+        length, width = wedge_extent(scale)
         extents = [(width, length), (length, width)]
     return [
         tuple(
@@ -204,12 +204,10 @@ def _check_coefficients(coefficients: Sequence[Sequence[np.ndarray]], wedges: st
     scales = tiling(len(coefficients), n_angles, wedges)
     full_shape = np.shape(coefficients[-1][0])
     for index, (scale, bands) in enumerate(zip(scales, coefficients, strict=True)):
+        grids = _grids(scale, full_shape[-2:])
         upright = _cones(scale)[1] if scale.is_directional else []
-        expected = [
-            [(*full_shape[:-2], *grids[k in upright]) for k in range(scale.n_wedges)]
-            for grids in (_grids(scale, full_shape[-2:], loose=loose) for loose in (False, True))
-        ]
-        if [np.shape(band) for band in bands] not in expected:
+        expected = [(*full_shape[:-2], *grids[k in upright]) for k in range(scale.n_wedges)]
+        if [np.shape(band) for band in bands] != expected:
             raise ValueError(
                 f"The bands of coefficients[{index}] do not have the shapes of {wedges} wedges "
                 f"for an image of shape {full_shape}. Pass the same wedges as to "

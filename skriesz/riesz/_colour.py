@@ -63,6 +63,10 @@ class Colours:
     def has_last_block(self) -> bool:
         return self.n_channels <= self.weighting.most_together
 
+    def channel_names(self) -> list[str]:
+        """Of the last block."""
+        return list(_joint_channels(self))
+
     def names(self, channels: list[str]) -> list[str]:
         planes = ["brightness", *(f"opponent{k}" for k in range(1, self.n_channels))]
         places = ["pixel", *(f"scale{level}" for level in range(self.invariants.n_scales + 1))]
@@ -72,7 +76,7 @@ class Colours:
             for place in places
             for row, column in zip(*_pairs_in_groups(self), strict=True)
         ]
-        joint, (rows, columns) = list(_joint_channels(self)), _last_block(self)
+        joint, (rows, columns) = self.channel_names(), _last_block(self)
         return names + [
             f"log_cov_{joint[j]}_{joint[i]}" for i, j in zip(rows, columns, strict=True)
         ]
@@ -235,7 +239,7 @@ def _texture_rows(invariants: Invariants) -> np.ndarray:
 def _joint_channels(colours: Colours) -> dict[str, float]:
     """The names and wavelengths of the last block's channels."""
     invariants, opponents = colours.invariants, range(1, colours.n_channels)
-    texture = list(zip(invariants.names(), invariants.wavelengths(), strict=True))
+    texture = list(zip(invariants.channel_names(), invariants.wavelengths(), strict=True))
     channels = dict(texture[row] for row in _texture_rows(invariants))
     channels |= {"luminance": 0} | {f"opponent{k}": 0 for k in opponents}
     return channels | {

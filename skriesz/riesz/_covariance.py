@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skriesz._base.colour_columns import DescribesColour
+from skriesz._base.feature_cache import Rows, through_cache
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
@@ -13,11 +14,12 @@ from skriesz._input.samples import Sample
 from skriesz._input.survey import intensities_of, pooled_intensities
 from skriesz._utils.checks import check_integer
 from skriesz._utils.settings import default_settings, settings_of
+from skriesz._utils.shared_store import current_store
 from skriesz._utils.types import JointColor, OnError, Scales, Spacing, SpatialDims
 from skriesz._windows.features import SharesFiltering
 from skriesz._windows.grid import Windows
 from skriesz.riesz._colour import Colours, ColourWeighting
-from skriesz.riesz._description import Description
+from skriesz.riesz._description import Description, ImageMoments
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
 from skriesz.riesz._log_covariance import Weighting, count_features
 from skriesz.riesz._sampling import Sampling, SparseSampling
@@ -136,7 +138,7 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
 
     def _feature_names(self) -> list[str]:
         description = self._description(self.n_scales_)
-        channels, colours = description.invariants.names(), description.colours
+        channels, colours = description.invariants.channel_names(), description.colours
         pairs = (
             (first, second) for row, second in enumerate(channels) for first in channels[: row + 1]
         )
@@ -155,14 +157,30 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
         pairs = np.maximum(channels[rows], channels[columns])
         return np.r_[channels[norms], channels, pairs, colours.wavelengths() if colours else ()]
 
-    def _features(self, batch: Batch) -> np.ndarray:
+    def _features(self, batch: Batch, moments_of: Rows | None = None) -> np.ndarray:
         description = self._description(batch.held(self.n_scales_))
-        samplers = description.samplers(batch)
-        everywhere = np.array([[0, 0, samplers[0].n_points]])
-        moments = description.moments(samplers, samplers[0].pooling, everywhere)
-        return description.features(moments, batch).reshape(
-            len(batch.pixels), batch.n_described, -1
-        )
+        if moments_of is None:
+            moments = description.whole_moments(batch)
+        else:
+            moments = description.joined(moments_of(batch))
+        shape = len(batch.pixels), batch.n_described, -1
+        return description.features(moments, batch).reshape(shape)
+
+    def _cached_features(self) -> Rows:
+        """The cache keeps moments: unlike the features, those of fewer scales are among them."""
+        if current_store() is None:
+            return self._features
+        moments_of = through_cache(self._moments, self, self.n_scales_, self._fewer_moments)
+        return partial(self._features, moments_of=moments_of)
+
+    def _moments(self, batch: Batch) -> list[ImageMoments]:
+        description = self._description(batch.held(self.n_scales_))
+        return description.by_image(description.whole_moments(batch), len(batch.pixels))
+
+    def _fewer_moments(self, moments: ImageMoments, n_had: int, n_scales: int) -> ImageMoments:
+        if n_had == n_scales:
+            return moments
+        return self._description(n_scales).taken_from(self._description(n_had), moments)
 
     def count_texture_columns(self) -> int:
         """The number of features before those that `color="joint"` adds.

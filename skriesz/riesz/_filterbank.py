@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from skriesz._base.feature_cache import Rows, first_scales, through_cache
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
 from skriesz._spectra.contrast import Contrast
@@ -50,7 +51,6 @@ class RieszFilterbank(ImageTransformer):
 
     _setting_groups = Sampling, Contrast, Steering, TensorSampling
     _takes_volumes = True
-    _has_separate_scales = True
     _needs_room = False
 
     def __init__(
@@ -105,6 +105,9 @@ class RieszFilterbank(ImageTransformer):
 
     def _features(self, batch: Batch) -> np.ndarray:
         return batch.by_channel(self._energies(batch))
+
+    def _cached_features(self) -> Rows:
+        return through_cache(self._features, self, self.n_scales_, first_scales)
 
     def _energies(self, batch: Batch) -> np.ndarray:
         n_scales = batch.held(self.n_scales_)

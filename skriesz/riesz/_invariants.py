@@ -67,7 +67,7 @@ class Invariants:
             ]
         )
 
-    def names(self) -> list[str]:
+    def channel_names(self) -> list[str]:
         return [
             f"scale{self.level(band):g}_{kind}{degree}"
             for band in range(self.n_bands)

@@ -9,6 +9,7 @@ from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
 
+from skriesz._base.feature_cache import Rows, first_scales, through_cache
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.batches import Batch
 from skriesz._input.entries import Entries
@@ -60,7 +61,7 @@ class SteeredSignatureLearner(ImageTransformer):
         training samples support.
     max_iter : int, default=30
         Most rounds of steering and SVM fitting. With 1, the signatures are those learned from
-        unsteered energies, as in the paper's tables.
+        unsteered energies, as in the paper's tables, and there is no warning of convergence.
     tol : float, default=0.02
         A signature has converged when a further round would move it, as a unit vector, by
         less than this.
@@ -241,13 +242,17 @@ class SteeredSignatureLearner(ImageTransformer):
         progress = Progress(type(self).__name__ if self.verbose else None, self.max_iter)
         unsettled = list(range(n_classes))
         for n_rounds in range(1, self.max_iter + 1):
-            learn = partial(_round, self.C, self.tol, sketch if n_rounds < self.max_iter else None)
+            advance = partial(
+                _round, self.C, self.tol, sketch if n_rounds < self.max_iter else None
+            )
             for group in gen_batches(len(unsettled), group_size):
                 members = unsettled[group]
                 directions = np.array([searches[code].weights for code in members])
                 table = self._training_table(entries, codes, directions)[0]
                 tasks = [(searches[c], table[:, i], sides[c]) for i, c in enumerate(members)]
-                for code, search in zip(members, run_tasks(learn, tasks, self.n_jobs), strict=True):
+                for code, search in zip(
+                    members, run_tasks(advance, tasks, self.n_jobs), strict=True
+                ):
                     searches[code] = search
                 del table, tasks  # Before the next group's table is made.
             unsettled = [code for code in unsettled if searches[code].residuals[-1] >= self.tol]
@@ -265,7 +270,10 @@ class SteeredSignatureLearner(ImageTransformer):
 
         Entries with no energies are left out; the positions of the others are also returned.
         """
-        energies = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
+        energies: Rows = partial(_energies, self.order, self.n_scales_, self.settings_, directions)
+        if directions is None:  # Only these are the same in every fold.
+            owner = "unsteered", self.order, self.settings_
+            energies = through_cache(energies, owner, self.n_scales_, first_scales)
         shape = (1 if directions is None else len(directions), self.n_scales_, self.order + 1)
         table = self._map(energies, partial(self._wavelengths, shape[0]), entries, quiet=True)
         usable = np.flatnonzero(~np.isnan(table[:, 0]))
@@ -290,7 +298,7 @@ class SteeredSignatureLearner(ImageTransformer):
         self.signatures_ = self.signature_history_[best]
         self.residuals_ = self.residual_history_[best]
         self.converged_ = self.residuals_ < self.tol
-        if not self.converged_.all():
+        if self.max_iter > 1 and not self.converged_.all():  # One round seeks no fixed point.
             warn(
                 f"The signatures of classes {self.classes_[~self.converged_].tolist()} did not "
                 f"converge within max_iter={self.max_iter}, and keep their best iterates (largest "

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +5,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from skriesz import curvelet_transform, inverse_curvelet_transform
-from skriesz.curvelet import _transform
 
 pytestmark = pytest.mark.filterwarnings("ignore:n_scales=")
 WEDGES = ["polar", "cartesian"]
@@ -38,15 +35,6 @@ def test_no_wedge_of_a_larger_image_wraps_onto_itself(wedges, n_angles):
     image = noise(211, 254)
     coefficients = curvelet_transform(image, 4, n_angles, wedges)
     assert_allclose(inverse_curvelet_transform(coefficients, wedges), image, rtol=0, atol=1e-12)
-
-
-def test_inverse_takes_the_larger_wedges_of_the_first_release(monkeypatch):
-    image = noise(257, 257)
-    with monkeypatch.context() as patch:
-        patch.setattr(_transform, "_grids", partial(_transform._grids, loose=True))
-        coefficients = curvelet_transform(image)
-    assert [scale[0].shape for scale in coefficients[1:4]] == [(42, 28), (40, 55), (80, 110)]
-    assert_allclose(inverse_curvelet_transform(coefficients), image, rtol=0, atol=1e-12)
 
 
 @given(sides, sides, tilings, st.sampled_from(WEDGES))
