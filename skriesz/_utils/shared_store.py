@@ -28,6 +28,12 @@ class SharedStore:
 
     folder: Path
 
+    def create(self, max_bytes: int) -> None:
+        self.folder.mkdir(mode=0o700)
+        with self._transaction("IMMEDIATE", mode="rwc") as database:
+            database.execute("CREATE TABLE entries (key BLOB PRIMARY KEY, rank, value)")
+            database.execute("CREATE TABLE limits AS SELECT ? AS max_bytes", [int(max_bytes)])
+
     def get(self, keys: list[bytes]) -> list[Entry | None]:
         query = "SELECT rank, value FROM entries WHERE key = ?"
         with suppress(sqlite3.OperationalError), self._transaction("DEFERRED") as database:
@@ -70,10 +76,7 @@ def opened_store(max_bytes: int) -> Iterator[None]:
     store = SharedStore(_folder(pid))
     with _lock:
         if not _n_blocks.get(pid):
-            store.folder.mkdir(mode=0o700)
-            with store._transaction("IMMEDIATE", mode="rwc") as database:
-                database.execute("CREATE TABLE entries (key BLOB PRIMARY KEY, rank, value)")
-                database.execute("CREATE TABLE limits AS SELECT ? AS max_bytes", [int(max_bytes)])
+            store.create(max_bytes)
         _n_blocks[pid] = _n_blocks.get(pid, 0) + 1
     try:
         yield

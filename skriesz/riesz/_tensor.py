@@ -32,7 +32,8 @@ def aligned_volume_energies(
     batch: Batch, order: int, n_scales: int, settings: Settings
 ) -> np.ndarray:
     """Shape (n_planes, n_scales, n_components)."""
-    sampler = Sampler(batch, settings | {"stride": settings["tensor_stride"]})
+    denser = dict.fromkeys(("stride", "region_stride"), settings["tensor_stride"])
+    sampler = Sampler(batch, settings | denser)
     energies, contrasts = [tensor_aligned_energies(sampler, order, 1)], sampler.contrasts()
     if n_scales > 1:
         del sampler  # A large volume's spectrum should not be held twice.

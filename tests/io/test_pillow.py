@@ -16,6 +16,7 @@ from io_helpers import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
 
 from skriesz._io import (
     read_header,
@@ -190,8 +191,22 @@ def test_float_map(tmp_path):
     assert_array_equal(read_region(tmp_path / "a.pfm").pixels, GREY.astype("f4") / 7)
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "bmp", "gif", "ppm", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "bmp", "gif", "ppm", "tif"])
 def test_pillows_limit_does_not_apply(tmp_path, monkeypatch, suffix):
     Image.fromarray(GREY).save(tmp_path / f"a.{suffix}")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert read_image(tmp_path / f"a.{suffix}").pixels.shape == GREY.shape
+
+
+def test_a_jpeg_is_refused_with_a_remedy_only_where_pillows_own_plugin_limits_it(
+    tmp_path, monkeypatch
+):
+    Image.fromarray(GREY).save(path := tmp_path / "a.jpg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    try:
+        JpegImageFile(path).close()
+    except Image.DecompressionBombError:
+        with pytest.raises(ValueError, match=r"a\.jpg is past the limit.*Save it as PNG"):
+            read_image(path)
+    else:
+        assert read_image(path).pixels.shape == GREY.shape
