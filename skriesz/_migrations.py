@@ -17,6 +17,7 @@ _SAMPLING_1 = {
     "region_stride": 2.0,
     "fewest_points": 2**10,
     "most_points": 2**20,
+    "ample_points": 2**20,
     "fewest_box_points": 2**10,
 }
 # By class, the constants that defined the features of format 1.

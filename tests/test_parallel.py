@@ -196,9 +196,9 @@ except KeyboardInterrupt:
 
 FIRST_TRANSFORM = """
 import numpy as np, skriesz
-from skriesz._kernels.folding import filter_and_fold
+from skriesz._kernels.waves import fold_and_sum
 print(skriesz.__file__, skriesz.RieszFilterbank().fit_transform([np.eye(40)]).sum(), sep="\\n")
-print(sum(filter_and_fold.stats.cache_hits.values()))
+print(sum(fold_and_sum.stats.cache_hits.values()))
 """
 
 

@@ -35,6 +35,8 @@ class Sampling(NamedTuple):
     # Small images are sampled more densely, down to every pixel, and huge ones more sparsely.
     fewest_points: int = 2**10
     most_points: int = 2**20
+    # Past these, the points of a whole 2-D image grow in number only with its side.
+    ample_points: int = 2**20
     # For the box of a region in 2-D, of which there may be thousands.
     fewest_box_points: int = 625
 
@@ -43,6 +45,7 @@ class SparseSampling(NamedTuple):
     """For many features, whose noise is mostly that of the coarse scales."""
 
     stride: float = 2.55
+    ample_points: int = 2560
 
 
 class Sampler:
@@ -64,7 +67,9 @@ class Sampler:
         self._batch, self._settings = batch, settings
         sampling = settings_of(Sampling, settings)
         if batch.inside is not None:
-            sampling = sampling._replace(stride=sampling.region_stride)
+            sampling = sampling._replace(
+                stride=sampling.region_stride, ample_points=sampling.most_points
+            )
         if batch.halves is not None and len(batch.shape) == 2:
             sampling = sampling._replace(fewest_points=sampling.fewest_box_points)
         self.grid = grid or sample_grid(batch.shape, batch.spacing, sampling)
@@ -157,6 +162,8 @@ def sample_grid(
     lengths = [n * min(size, 1) for n, size in zip(shape, spacing, strict=True)]
     volume, root = math.prod(lengths), 1 / len(shape)
     stride = min(sampling.stride, (volume / sampling.fewest_points) ** root)
+    if len(shape) == 2:
+        stride *= max(volume / stride**2 / sampling.ample_points, 1) ** 0.25
     stride = max(stride, (volume / sampling.most_points) ** root)
     return tuple(
         point_count(n, min(n, length / stride)) for n, length in zip(shape, lengths, strict=True)
