@@ -16,7 +16,7 @@ from skriesz.riesz import _description, _synthesis
 
 UNAVOIDABLE = [(fft, name) for name in ("rfftn", "irfftn", "fftn", "ifftn", "irfft", "fft", "ifft")]
 UNAVOIDABLE += [(fft, name) for name in ("rfft2", "irfft2", "fft2", "ifft2")]
-UNAVOIDABLE += [(fft, "rfft"), (np.fft, "rfft"), (_synthesis, "fold_and_sum")]
+UNAVOIDABLE += [(fft, "rfft"), (np.fft, "rfft"), (np.fft, "irfft"), (_synthesis, "fold_and_sum")]
 UNAVOIDABLE += [(_description, "cell_moments"), (_description, "moment_features")]
 words = []
 

@@ -8,11 +8,10 @@ import numpy as np
 from scipy import fft
 
 from skriesz._kernels.grids import edge_jumps, subtract_smooth_part
-from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
+from skriesz._utils.real_rows import row_spectra
 
 BOUNDARIES = {"periodic": "wrap", "mirror": "symmetric", "nearest": "edge", "zero": "constant"}
-_LEAST_REUSED_BYTES = 2**20
 # The factors for which real and complex FFTs have fast steps.
 REAL_PRIMES, COMPLEX_PRIMES = (2, 3, 5), (2, 3, 5, 7, 11)
 
@@ -75,13 +74,7 @@ def in_place(
 
 def half_spectra(images: np.ndarray) -> np.ndarray:
     """The forward-normalised `rfftn` of each image of a stack."""
-    if images.nbytes < _LEAST_REUSED_BYTES:
-        spectra = fft.rfft(images, norm="forward")
-    else:  # NumPy's transform is a little slower, but can write into reused memory.
-        shape = (*images.shape[:-1], images.shape[-1] // 2 + 1)
-        spectra = buffers.empty(shape, np.result_type(images, np.complex64))
-        np.fft.rfft(images, norm="forward", out=spectra)
-    return in_place(fft.fft, spectra, range(1, images.ndim - 1), "forward")
+    return in_place(fft.fft, row_spectra(images), range(1, images.ndim - 1), "forward")
 
 
 def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) -> None:

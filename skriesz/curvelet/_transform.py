@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from skriesz._utils import buffers
-from skriesz._utils.fourier import COMPLEX_PRIMES, fast_length, in_place
+from skriesz._utils.fourier import COMPLEX_PRIMES, fast_length, half_spectra
 from skriesz._utils.limits import check_output_size, check_size
-from skriesz._utils.real_rows import row_spectra
 from skriesz._utils.scales import warn_if_too_coarse
 from skriesz.curvelet._filters import (
     Scale,
@@ -134,7 +133,7 @@ def _spectra(pixels: np.ndarray, dtype: type) -> Spectra:
     if pixels.dtype != dtype:
         given, pixels = pixels, buffers.empty(pixels.shape, dtype)
         pixels[...] = given
-    return Spectra(in_place(fft.fft, row_spectra(pixels), (1,), "forward"), pixels.shape[1:])
+    return Spectra(half_spectra(pixels), pixels.shape[1:])
 
 
 def _gain(scale: Scale, grid: tuple[int, ...], shape: tuple[int, ...]) -> float:

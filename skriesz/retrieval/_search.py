@@ -97,8 +97,8 @@ def nearest(
                 best = _smallest(np.hstack([best[0], found[0]]), np.hstack([best[1], found[1]]), k)
             if block == len(blocks) - 1:
                 order = np.argsort(best[0], axis=1, kind="stable")
-                distances[group[chunk]] = np.take_along_axis(best[0], order, axis=1)
-                positions[group[chunk]] = np.take_along_axis(best[1], order, axis=1)
+                ranked = np.arange(len(order))[:, None], order
+                distances[group[chunk]], positions[group[chunk]] = best[0][ranked], best[1][ranked]
                 progress.show(start + chunk + 1)
     return distances, positions
 
