@@ -4,15 +4,21 @@ import os
 import pickle
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib import effective_n_jobs, parallel_config
+from joblib.parallel import ThreadingBackend, get_active_backend
+from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
 Result = TypeVar("Result")
+
+# For each thread, how many results may wait for the caller.
+_AHEAD = 4
 
 
 def run_tasks(
@@ -23,7 +29,7 @@ def run_tasks(
     *,
     needs_worker: bool = False,
 ) -> Iterator[Result]:
-    """Yield `function(task)` in order, through joblib; with a `title`, show the progress.
+    """Yield `function(task)` in order, on joblib's backend; with a `title`, show the progress.
 
     A lone task runs here, which saves joblib's overhead, unless it `needs_worker`: files
     may exist only on a cluster's machines.
@@ -41,7 +47,15 @@ def run_tasks(
 def _in_workers(
     function: Callable[[Any], Result], tasks: Sequence[Any], n_jobs: int | None, needs_worker: bool
 ) -> Iterable[Result]:
-    backend = get_active_backend(prefer="threads")[0]
+    backend, default_n_jobs = get_active_backend(prefer="threads")
+    n_jobs = _within_share(n_jobs)
+    if type(backend) is ThreadingBackend:
+        n_threads = backend.effective_n_jobs(default_n_jobs if n_jobs is None else n_jobs)
+        return (
+            map(function, tasks)
+            if n_threads == 1
+            else _on_threads(function, tasks, n_threads, backend)
+        )
     parcels = map(_Parcel, tasks)
     is_cluster = hasattr(backend, "client") and not backend.nesting_level
     if needs_worker and is_cluster and backend.effective_n_jobs(n_jobs) == 1:
@@ -49,8 +63,30 @@ def _in_workers(
         submit = partial(backend.client.submit, _open_and_run, function, pure=False)
         return (submit(parcel).result() for parcel in parcels)
     return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(n_jobs=_within_share(n_jobs), prefer="threads", return_as=return_as)
+    parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)
     return parallel(delayed(_open_and_run)(function, parcel) for parcel in parcels)
+
+
+def _on_threads(
+    function: Callable[[Any], Result], tasks: Sequence[Any], n_threads: int, backend: Any
+) -> Iterator[Result]:
+    """What joblib's threading backend does. That looks for results only every 10 ms."""
+    config, nested = get_config(), backend.get_nested_backend()[0]
+
+    def run(task: Any) -> Result:
+        with config_context(**config), parallel_config(nested):
+            return function(task)
+
+    pool, running = ThreadPoolExecutor(n_threads), deque[Future[Result]]()
+    try:
+        for task in tasks:
+            running.append(pool.submit(run, task))
+            if len(running) > _AHEAD * n_threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class _Parcel:

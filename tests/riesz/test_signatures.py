@@ -44,9 +44,9 @@ def learner():
     return SteeredSignatureLearner(4, 3, compression=0).fit(IMAGES, LABELS)
 
 
+@pytest.mark.filterwarnings("error")
 def test_one_round_keeps_the_signatures_of_the_unsteered_energies():
-    with pytest.warns(ConvergenceWarning):
-        learner = SteeredSignatureLearner(4, 3, max_iter=1).fit(IMAGES, LABELS)
+    learner = SteeredSignatureLearner(4, 3, max_iter=1).fit(IMAGES, LABELS)
     energies = RieszFilterbank(4, 3).fit_transform(IMAGES)
     expected = [equation_9(energies, code == LABELS) for code in range(4)]
     np.testing.assert_allclose(learner.signatures_.reshape(4, -1), expected, atol=1e-6)
