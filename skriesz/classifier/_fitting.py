@@ -17,6 +17,7 @@ from skriesz.classifier._blanks import Blank, find_rows
 from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
+from skriesz.classifier._overlaps import find_overlapping
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
@@ -62,18 +63,22 @@ class Fitting(Scoring):
         textures = originals.joined(in_colour=False)
         colours = originals.joined(in_colour=True) if originals.has_colour else textures
         distinct, weights = distinct_images(colours, codes, weights)
+        step, entries = first_input(self.features_, images)
+        overlaps = find_overlapping(entries, distinct, codes[distinct], step.reading(), self.n_jobs)
+        # The images that cross-validation can use come first in their class, and so get its views.
+        order = np.lexsort([overlaps, codes[distinct]])
+        distinct, weights, overlaps = distinct[order], weights[order], overlaps[order]
         codes = codes[distinct]
 
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
         changes = training_views(plain, max_zoom, np.median(np.bincount(codes)))
-        step, entries = first_input(self.features_, images)
         glance = glance_at(entries, distinct, codes, step.reading(), self.n_jobs)
         choose = partial(choose_views, codes, len(changes), glance.side)
         sources, kinds = choose(in_colour=originals.has_colour)
         views = [changes[kind] for kind in kinds]
         altered = Tables(viewed(self.features_, images, distinct[sources], views), originals.means)
         table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
-        rows = _rows_of(table, codes, weights, sources, views)
+        rows = _rows_of(table, codes, weights, overlaps, sources, views)
 
         self.grey_, self.color_ = None, "channels" if step.color == "channels" else "luminance"
         self.scored_classes_ = np.arange(len(self.classes_))
@@ -154,6 +159,7 @@ def _rows_of(
     table: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
+    overlaps: np.ndarray,
     sources: np.ndarray,
     views: list[View],
 ) -> Rows:
@@ -163,7 +169,8 @@ def _rows_of(
     pictures = number_pictures(table[: len(codes)], codes, table[is_crop], images[is_crop])
     is_original = np.arange(len(images)) < len(codes)
     is_rescaled = np.array([view.rescales for view in views])
-    return Rows(codes[images], weights[images], pictures[images], is_original, is_crop, is_rescaled)
+    kinds = is_original, is_crop, is_rescaled
+    return Rows(codes[images], weights[images], pictures[images], *kinds, overlaps[images])
 
 
 def _coloured_rows(is_grey: np.ndarray, codes: np.ndarray) -> np.ndarray:

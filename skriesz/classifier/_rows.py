@@ -35,6 +35,8 @@ class Rows(NamedTuple):
     is_original: np.ndarray
     is_crop: np.ndarray
     is_rescaled: np.ndarray
+    overlaps: np.ndarray
+    """Whether its image shares pixels with one for which this is False."""
 
     def select(self, is_kept: np.ndarray) -> "Rows":
         """Some of the rows, with their classes numbered anew."""

@@ -47,8 +47,12 @@ def train(
     """Fit a clone, and calibrate it.
 
     A picture's views are held out with it, and only the images are scored. A class of one picture
-    cannot spare it, so there its crops are held out instead.
+    cannot spare it, so there its crops are held out instead. Images that overlap others join only
+    the classifier's final fit.
     """
+    if rows.overlaps.any():
+        apart = train(classifier, table[~rows.overlaps], rows.select(~rows.overlaps))
+        return apart._replace(classifier=_fit_clone(classifier, table, rows))
     is_ours = type(classifier) is KernelRidgeClassifier
     ridge = clone(classifier) if is_ours else KernelRidgeClassifier()
     sizes, groups, folds, is_scored = _held_out(rows)

@@ -45,7 +45,6 @@ class SparseSampling(NamedTuple):
     """For many features, whose noise is mostly that of the coarse scales."""
 
     stride: float = 2.55
-    ample_points: int = 2560
 
 
 class Sampler:

@@ -4,8 +4,10 @@ from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from skriesz import KernelRidgeClassifier, RieszCovariance, TextureClassifier
+from skriesz import KernelRidgeClassifier, RieszCovariance, Scan, TextureClassifier
+from skriesz._input.samples import Reading
 from skriesz.classifier import _kernel_ridge
+from skriesz.classifier._overlaps import find_overlapping
 from skriesz.classifier._rows import choose_views
 from skriesz.datasets import make_textures
 
@@ -38,6 +40,46 @@ def test_copies_do_not_inflate_confidence(copy):
     images, labels = blurred([1] * 80, 0), np.arange(30) % 2
     model = TextureClassifier().fit([*images[:30], *copy(images[:30])], np.tile(labels, 2))
     assert np.median(model.predict_proba(images[30:]).max(axis=1)) < 0.6
+
+
+@pytest.mark.parametrize("stride", [16, 32])
+def test_overlapping_tiles_do_not_make_new_images_look_unfamiliar(stride):
+    pictures, corners = make_textures(4, 1, 224, noise=0.5)[0], range(0, 161, stride)
+    tiles = [p[y : y + 64, x : x + 64] for p in pictures for y in corners for x in corners]
+    model = TextureClassifier().fit(tiles, np.arange(len(tiles)) // len(corners) ** 2)
+    new, truth = make_textures(5, 25, 64, noise=0.5, random_state=1)
+    is_strange = model.score_samples(new) < 0.05
+    assert is_strange[truth < 4].mean() < 0.12
+    assert is_strange[truth == 4].mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x: x,
+        lambda x: (128 + 30 * x).clip(0, 255).astype("u1"),
+        lambda x: np.stack([x, 2 * x, -x], axis=-1),
+        lambda x: x.T,
+    ],
+)
+def test_only_images_of_one_class_that_share_pixels_overlap(form):
+    picture = make_textures(1, 1, 160, noise=0.5)[0][0]
+    picture[:, :20] = 0
+    corners = (0, 0), (0, 64), (30, 20), (64, 0), (90, 90), (80, 85), (10, 10)
+    tiles = [form(picture[y : y + 64, x : x + 64]) for y, x in corners]
+    found = find_overlapping(tiles, np.arange(7), np.arange(7) // 6, Reading(), None)
+    assert np.flatnonzero(found).tolist() == [2, 5]
+
+
+def test_regions_and_volumes_overlap_only_where_their_own_pixels_do():
+    volume = make_textures(1, 1, 40, spatial_dims=3, noise=0.5)[0][0]
+    parts = [volume[:20], volume[20:], volume[10:30, 5:]]
+    found = find_overlapping(parts, np.arange(3), np.zeros(3, int), Reading(3), None)
+    assert found.tolist() == [False, False, True]
+    triangle = np.tri(40, dtype=bool)
+    scans = [Scan(volume[0], region) for region in (triangle, ~triangle, triangle[::-1])]
+    found = find_overlapping(scans, np.arange(3), np.zeros(3, int), Reading(), None)
+    assert found.tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("counts", [[1] * 750, [3] * 2000, [2000, 5], [13] * 400, [26, 7000, 2]])

@@ -1,0 +1,71 @@
+"""Finding training images that were cut from one picture and share some of its pixels.
+
+A held-out tile would look familiar only because its neighbours hold its very pixels. Each image is
+marked at a few blocks of pixels that their values alone choose, so two images mark the same places
+of a part that they share.
+"""
+
+from collections import Counter, defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skriesz._input.entries import Entries
+from skriesz._input.samples import Reading, load_tight
+from skriesz._input.survey import survey
+
+# About so many marks an image. With so many in common, all at one offset, two images overlap.
+_N_MARKS, _LEAST_SHARED = 48, 3
+# Each step doubles a block along an axis, up to 4 rows of 8 pixels.
+_STEPS = (-1, 1), (-1, 2), (-1, 4), (-2, 1), (-2, 2)
+_FACTORS = np.uint32([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F, 0x165667B1])
+
+Marks = list[tuple[int, int]]
+"""Pairs of a block's hash and its position, as one number in which offsets subtract."""
+
+
+def find_overlapping(
+    entries: Entries, images: np.ndarray, codes: np.ndarray, reading: Reading, n_jobs: int | None
+) -> np.ndarray:
+    """Which of the `images` to leave out, so that no two others of a class overlap.
+
+    They are positions among the entries, and the first of each class always stays.
+    """
+    marks = survey(partial(_marks_of, reading), entries, n_jobs, skips_errors=False)
+    kept: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+    overlaps = np.zeros(len(images), bool)
+    for row, (image, code) in enumerate(zip(images.tolist(), codes.tolist(), strict=True)):
+        offsets = Counter(
+            (other, place - own) for key, own in marks[image] for other, place in kept[code, key]
+        )
+        overlaps[row] = max(offsets.values(), default=0) >= _LEAST_SHARED
+        for key, own in () if overlaps[row] else marks[image]:
+            kept[code, key].append((row, own))
+    return overlaps
+
+
+def _marks_of(reading: Reading, entry: Any, index: int) -> Marks:
+    sample = load_tight(entry, index, reading)
+    if min(sample.shape[-2:]) < 8:
+        return []
+    with np.errstate(over="ignore"):
+        hashes = sample.pixels[..., sample.pixels.shape[-1] // 2].astype(np.float32).view(np.uint32)
+    hashes ^= hashes >> 16  # Small integers differ only in their high bits.
+    inside = sample.inside
+    for (axis, step), factor in zip(_STEPS, _FACTORS, strict=True):
+        first, second = _pairs(hashes, axis, step)
+        hashes = (first ^ second * factor) * _FACTORS[0]
+        inside = None if inside is None else np.logical_and(*_pairs(inside, axis, step))
+    is_marked = hashes <= min(2**32 * _N_MARKS // sample.area, 2**32 - 1)
+    places = np.flatnonzero(is_marked if inside is None else is_marked & inside)
+    keys, firsts, counts = np.unique(hashes.flat[places], return_index=True, return_counts=True)
+    # A block that recurs, as in a flat area, says nothing of where it is.
+    position = np.unravel_index(places[firsts[counts == 1]], hashes.shape)
+    numbers = sum(along << 20 * axis for axis, along in enumerate(position))
+    return list(zip(keys[counts == 1].tolist(), numbers.tolist(), strict=True))
+
+
+def _pairs(values: np.ndarray, axis: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+    rest = (slice(None),) * (-1 - axis)
+    return values[..., :-step, *rest], values[..., step:, *rest]
