@@ -216,7 +216,7 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         job = Job(function, wavelengths, self._preparation(), self.on_error == "nan")
         title = type(self).__name__ if self.verbose and not quiet else None
         table, notes = gather(job, entries, self.n_jobs, title)
-        if quiet or (isinstance(entries[0], View) and entries[0].is_quiet):
+        if quiet:
             return table
         warn_of_failures(notes)
         if notes.octaves:

@@ -13,6 +13,7 @@ from skriesz._base.nesting import as_table
 from skriesz._base.transformer import ImageTransformer
 from skriesz._input.entries import Entries, any_has_region, as_entries
 from skriesz._input.views import View, ViewStack
+from skriesz._utils.warn import quietly
 
 # A view is meant to differ from its image, so a large one can do with few sample points.
 _AMPLE_POINTS = 1024
@@ -24,7 +25,10 @@ def viewed(features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence
     Our transformers alter what reaches them, after any steps of the user's. The other parts of a
     union describe the image as it is.
     """
-    return Branches(features, X, ImageTransformer, partial(_viewed, sources=sources, views=views))
+    with quietly():  # The images themselves have given their warnings.
+        return Branches(
+            features, X, ImageTransformer, partial(_viewed, sources=sources, views=views)
+        )
 
 
 def lenient_branches(features: BaseEstimator, X: Any, view: View) -> Branches:

@@ -57,8 +57,6 @@ class View:
         The settings by which a fill and hot pixels are left out, if the source has no region.
     patches : pair of float and int, optional
         Describe the region by round patches of this radius, at most so many.
-    is_quiet : bool
-        Whether to keep back the warnings about it.
     """
 
     source: Any = None
@@ -72,7 +70,6 @@ class View:
     tint: int = 0
     cleaning: Settings | None = None
     patches: tuple[float, int] | None = None
-    is_quiet: bool = True
 
     @property
     def rescales(self) -> bool:

@@ -13,6 +13,7 @@ from skriesz._input.views import View, training_views
 from skriesz._utils.checks import is_auto
 from skriesz._utils.gaps import known_means
 from skriesz._utils.precision import in_half_precision
+from skriesz._utils.warn import quietly
 from skriesz.classifier._blanks import Blank, find_rows
 from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._glance import glance_at
@@ -51,7 +52,8 @@ class Fitting(Scoring):
             rows = found.is_wider[codes]
             given = weights[rows] if np.ptp(weights) else None
             wider = clone(self).set_params(image_shape=None)
-            self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
+            with quietly():
+                self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
 
     def _fit_classifiers(
         self, classifier: BaseEstimator, images: Any, codes: np.ndarray, weights: np.ndarray

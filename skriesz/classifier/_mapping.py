@@ -36,7 +36,7 @@ class Mapping(Scoring):
     def _cut_out_probabilities(self, windows: list[Sample]) -> np.ndarray:
         images = as_input(windows, self._first_step.channel_axis)
         with quietly():
-            return self._probabilities(self._image_scores(images, None, is_quiet=True))
+            return self._probabilities(self._image_scores(images, None))
 
     def _shared_probabilities(
         self, shared: Shared, sample: Sample, windows: Windows

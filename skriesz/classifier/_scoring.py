@@ -17,6 +17,7 @@ from skriesz._input.scans import ImagesLike
 from skriesz._input.views import View
 from skriesz._utils.fitted import check_unchanged, require_fitted
 from skriesz._utils.settings import Settings
+from skriesz._utils.warn import quietly
 from skriesz.classifier._blanks import Blank, blank_logits, find_rows
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._tables import Tables
@@ -62,18 +63,19 @@ class Scoring(ImageEstimator):
 
     def _scores(self, X: ImagesLike) -> np.ndarray:
         self._check_fitted()
-        return self._image_scores(self._images(X, reset=False), self, is_quiet=False)
+        return self._image_scores(self._images(X, reset=False), self)
 
-    def _tables(self, images: Any, owner: Self | None, *, is_quiet: bool) -> Tables:
+    def _tables(self, images: Any, owner: Self | None) -> Tables:
         """The images' features, computed by the workers of `owner` if there is one."""
-        view = View(cleaning=self.cleaning_, patches=self.patches_, is_quiet=is_quiet)
+        view = View(cleaning=self.cleaning_, patches=self.patches_)
         features = self.features_ if owner is None else with_workers_of(owner, self.features_)
         return Tables(lenient_branches(features, images, view), self.feature_means_)
 
-    def _image_scores(self, images: Any, owner: Self | None, *, is_quiet: bool) -> np.ndarray:
-        scores = self._table_scores(self._tables(images, owner, is_quiet=is_quiet))
+    def _image_scores(self, images: Any, owner: Self | None) -> np.ndarray:
+        scores = self._table_scores(self._tables(images, owner))
         if self.wider_ is not None:
-            finer = self.wider_._image_scores(images, owner, is_quiet=True)
+            with quietly():
+                finer = self.wider_._image_scores(images, owner)
             self._share_out(scores, self.wider_.classes_, finer / self.wider_.temperature_)
         return scores
 
@@ -125,7 +127,7 @@ class Scoring(ImageEstimator):
                 "This TextureClassifier was fitted by skriesz 0.1.0, which kept too little of its "
                 "training images for this method. Fit it again."
             )
-        tables = self._tables(self._images(X, reset=False), self, is_quiet=False)
+        tables = self._tables(self._images(X, reset=False), self)
         is_grey = tables.is_grey & (self.grey_ is not None)
         found = [
             compute(model, tables.joined(rows, in_colour=model.color_ == "joint"))

@@ -24,7 +24,7 @@ _TASKS_WANTED = 16
 
 def output_of(features: BaseEstimator, X: Any, cleaning: Settings | None) -> Any:
     """The features, in which a lone transformer leaves the colours of grey images unknown."""
-    output = lenient_output(features, X, View(cleaning=cleaning, is_quiet=False))
+    output = lenient_output(features, X, View(cleaning=cleaning))
     if isinstance(step := thawed(features), DescribesColour):
         return with_unknown_colours(step, as_table(output))
     return output

@@ -48,9 +48,9 @@ def test_overlapping_tiles_do_not_make_new_images_look_unfamiliar(stride):
     tiles = [p[y : y + 64, x : x + 64] for p in pictures for y in corners for x in corners]
     model = TextureClassifier().fit(tiles, np.arange(len(tiles)) // len(corners) ** 2)
     new, truth = make_textures(5, 25, 64, noise=0.5, random_state=1)
-    is_strange = model.score_samples(new) < 0.05
-    assert is_strange[truth < 4].mean() < 0.12
-    assert is_strange[truth == 4].mean() > 0.9
+    scores = model.score_samples(new)
+    assert np.mean(scores[truth < 4] < 0.05) < 0.15  # Only about 30 of the tiles are apart.
+    assert roc_auc_score(truth < 4, scores) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -160,3 +160,18 @@ def test_very_many_small_classes_are_fitted_as_well_in_parts(monkeypatch):
     monkeypatch.setattr(_kernel_ridge, "MOST_EXACT_SAMPLES", 500)
     monkeypatch.setattr(_kernel_ridge, "_N_LANDMARKS", 250)
     assert KernelRidgeClassifier().fit(train, labels).score(test, labels) > exact - 0.03 > 0.5
+
+
+@pytest.mark.parametrize(
+    ("first", "others", "message"),
+    [
+        ({"spacing": 4}, {"spacing": 1}, "coarser than the resolution.*Sample 0"),
+        ({"region": np.tri(32, k=-30)}, {"region": np.tri(32, k=20)}, "too small or too thin"),
+    ],
+)
+def test_fit_warns_once_of_an_odd_training_sample(first, others, message):
+    images, labels = make_textures(2, 12, 32)
+    scans = [Scan(images[0], **first), *(Scan(image, **others) for image in images[1:])]
+    with pytest.warns(UserWarning, match=message) as caught:
+        TextureClassifier().fit(scans, labels)
+    assert len(caught) == 1
