@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from skriesz._input.cleaning import cleaned
 from skriesz._input.patches import round_patches
 from skriesz._input.regions import Regions
 from skriesz._input.retouching import tinted, with_noise_and_bend
 from skriesz._input.samples import Sample, is_given_a_region
+from skriesz._utils.cache import memoize
 from skriesz._utils.cells import bounding_box
 from skriesz._utils.settings import Settings
 
@@ -23,6 +25,8 @@ _SHOWN_OF_A_CLASS, _SHOWN_OF_AN_IMAGE = 160, 80
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
+# Smaller images have no room for blobs, and in larger ones a region's edge counts for little.
+_SIDES_FOR_HOLES, _BLOB_SIGMA = (96, 256), 8
 _LENIENT_STEP, _LENIENT_AREA = 0.25, 12.0
 # Alternate corners of a cube; their first two entries are all four corners of a square.
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
@@ -44,6 +48,8 @@ class View:
         Keep only the part at this corner, each entry 0 or 1.
     least_side : float
         If given, the part is cut only to save time: no side gets shorter, and regions stay whole.
+    has_holes : bool
+        Whether half of that part is masked, in blobs. Regions stay as they are.
     noise : float
         Deviation of added white noise, relative to the image's.
     bend : float
@@ -64,6 +70,7 @@ class View:
     stretch: float = 1
     corner: tuple[int, ...] | None = None
     least_side: float = 0
+    has_holes: bool = False
     noise: float = 0
     bend: float = 0
     is_blank: bool = False
@@ -106,9 +113,13 @@ class View:
         )
 
     def framed(self, samples: list[Sample]) -> list[Sample]:
-        """Those parts, cropped and zoomed."""
+        """Those parts, cropped, masked and zoomed."""
         if self.corner is not None:
             samples = [_cropped(sample, self.corner, self.least_side) for sample in samples]
+        if self.has_holes:
+            samples = [
+                s._replace(inside=_blobs(s.shape)) if s.inside is None else s for s in samples
+            ]
         if not self.rescales:
             return samples
         stretches = (self.stretch, *[1] * (len(samples[0].shape) - 2), 1 / self.stretch)
@@ -146,8 +157,10 @@ class ViewStack(Sequence):
         return ViewStack(found, self.view) if isinstance(index, slice) else self.view.of(found)
 
 
-def training_views(plain: View, max_zoom: float, class_size: float) -> list[View]:
-    """Crops, noise, tone curves; and tilts and half-octave zooms, up to `max_zoom` either way.
+def training_views(
+    plain: View, max_zoom: float, class_size: float, image_side: float
+) -> list[View]:
+    """Crops, noise, tone curves, holes; and tilts and half-octave zooms, to `max_zoom` either way.
 
     The more images a typical class has, the less of each has to be filtered, and the fewer
     plain crops are needed.
@@ -163,6 +176,8 @@ def training_views(plain: View, max_zoom: float, class_size: float) -> list[View
         stretch = change.get("stretch", 1)
         shrinking = min(change.get("zoom", 1), stretch, 1 / stretch)
         change |= {"corner": corner, "least_side": side / shrinking}
+    if _SIDES_FOR_HOLES[0] <= image_side <= _SIDES_FOR_HOLES[1]:
+        changes.append({"has_holes": True, "corner": _CORNERS[0], "least_side": 1.25 * side})
     crops = _CORNERS if class_size <= len(_CORNERS) else _CORNERS[:1]
     changes = [{"corner": corner} for corner in crops] + changes
     return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
@@ -171,6 +186,12 @@ def training_views(plain: View, max_zoom: float, class_size: float) -> list[View
 def source_of(entry: Any) -> Any:
     """What has to be loaded for an entry of X."""
     return entry.source if isinstance(entry, View) else entry
+
+
+@memoize
+def _blobs(shape: tuple[int, ...]) -> np.ndarray:
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), _BLOB_SIGMA)
+    return field >= np.median(field)
 
 
 def _cropped(sample: Sample, corner: tuple[int, ...], least: float) -> Sample:
