@@ -1,6 +1,6 @@
 """Threads, growth with the number of images, memory on huge inputs, and start-up.
 
-python benchmarks/scaling.py [threads] [growth] [memory] [startup]
+python benchmarks/scaling.py [threads] [search] [growth] [memory] [startup]
 """
 
 import os
@@ -21,7 +21,7 @@ from _data import noise
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import skriesz
 from skriesz.datasets import make_textures
@@ -59,7 +59,7 @@ def threads():
             times.append(best_time(partial(method, X[:480]), 1))
         report_ratio(f"{type(estimator).__name__}, n_jobs=2 beside 1", times[1], times[0], 1.7)
 
-    def search(outer, inner):
+    def nested(outer, inner):
         model = make_pipeline(
             skriesz.RieszFilterbank(align="first", n_jobs=inner), KNeighborsClassifier()
         )
@@ -68,10 +68,24 @@ def threads():
             partial(GridSearchCV(model, grid, n_jobs=outer).fit, X, np.arange(1000) % 4), 4
         )
 
-    alone = search(2, 1), search(1, 2)
+    alone = nested(2, 1), nested(1, 2)
     report_ratio(
-        "GridSearchCV, both n_jobs=2, beside the faster alone", search(2, 2), min(alone), 1
+        "GridSearchCV, both n_jobs=2, beside the faster alone", nested(2, 2), min(alone), 1
     )
+
+
+def search():
+    """Order and scales, on 480 images."""
+    X, y = noise(480, 128, 128), np.arange(480) % 4
+    for features in skriesz.RieszFilterbank(align="first"), skriesz.RieszCovariance():
+        model = Pipeline([("riesz", features), ("neighbors", KNeighborsClassifier())])
+        grid = {"riesz__order": [2, 4], "riesz__n_scales": [4, 3, 2]}
+        for n_jobs in 1, 2:
+            plain = partial(GridSearchCV(model, grid, n_jobs=n_jobs).fit, X, y)
+            times = (best_time(call, 0) for call in (skriesz.feature_cache()(plain), plain))
+            report_ratio(
+                f"{type(features).__name__}, n_jobs={n_jobs}, cached beside not", *times, 2
+            )
 
 
 def growth():
@@ -156,6 +170,6 @@ def startup():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (threads, growth, memory, startup)}
+    parts = {part.__name__: part for part in (threads, search, growth, memory, startup)}
     for name in sys.argv[1:] or parts:
         parts[name]()
