@@ -44,13 +44,13 @@ def lenient_output(features: BaseEstimator, X: Any, view: View) -> Any:
     return branches.join(branches.tables)
 
 
-def first_input(features: BaseEstimator, X: Any) -> tuple[ImageTransformer, Entries]:
-    """The first of our transformers in `features`, and the entries that reach it."""
+def first_input(features: BaseEstimator, X: Any) -> Entries:
+    """The entries that reach the first of our transformers in `features`."""
     found = []
 
     def note(step: Any, images: Any) -> np.ndarray:
         if isinstance(step, ImageTransformer):
-            found.append((step, as_entries(step, images, reset=False)))
+            found.append(as_entries(step, images, reset=False))
         return np.empty((0, 0))
 
     Branches(features, X, ImageTransformer, note)

@@ -18,6 +18,7 @@ from skriesz._base.nesting import (
     with_workers_of,
 )
 from skriesz._base.transformer import ImageTransformer
+from skriesz._base.viewing import first_input
 from skriesz._input.cleaning import cleaning_settings
 from skriesz._input.entries import select_entries
 from skriesz._input.labels import check_weights, encode_labels
@@ -32,9 +33,7 @@ from skriesz.classifier._fitting import Fitting
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._mapping import Mapping
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.classifier._training import (
-    weight_parameter,
-)
+from skriesz.classifier._training import weight_parameter
 from skriesz.riesz._covariance import RieszCovariance
 
 _SHARED_PARAMETERS = [
@@ -190,8 +189,9 @@ class TextureClassifier(ClassifierMixin, Fitting, Mapping):
             record_parameters(self)
             try:
                 self.features_.fit(images, self.classes_[codes])
-                self._fit_regions(images, codes, weights)
-                self._fit_classifiers(classifier, images, codes, weights)
+                entries = first_input(self.features_, images)
+                self._fit_regions(images, entries, codes, weights)
+                self._fit_classifiers(classifier, images, entries, codes, weights)
             except Exception as error:
                 if not is_kept.all():
                     error.add_note("Samples are numbered here without those of weight 0.")

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from skriesz._base.viewing import first_input, lenient_branches, viewed
-from skriesz._input.entries import select_entries
+from skriesz._base.viewing import lenient_branches, viewed
+from skriesz._input.entries import Entries, select_entries
 from skriesz._input.views import View, training_views
 from skriesz._utils.checks import is_auto
 from skriesz._utils.gaps import known_means
@@ -40,12 +40,14 @@ class Fitting(Scoring):
     max_zoom: float | Literal["auto"]
     blind_to_shape: bool
 
-    def _fit_regions(self, images: Any, codes: np.ndarray, weights: np.ndarray) -> None:
+    def _fit_regions(
+        self, images: Any, entries: Entries, codes: np.ndarray, weights: np.ndarray
+    ) -> None:
         """Choose the patches, and train another classifier on the classes that are much wider."""
         self.patches_ = self.wider_ = None
         if not self.blind_to_shape:
             return
-        step, entries = first_input(self.features_, images)
+        step = self._first_step
         found = choose_patches(entries, codes, step.reading(), step.resolution_ or 1, self.n_jobs)
         self.patches_ = found and (found.radius, found.number)
         if found and found.is_wider.sum() > 1:
@@ -56,7 +58,12 @@ class Fitting(Scoring):
                 self.wider_ = wider.fit(select_entries(images, rows), codes[rows], given)
 
     def _fit_classifiers(
-        self, classifier: BaseEstimator, images: Any, codes: np.ndarray, weights: np.ndarray
+        self,
+        classifier: BaseEstimator,
+        images: Any,
+        entries: Entries,
+        codes: np.ndarray,
+        weights: np.ndarray,
     ) -> None:
         """Train on the images and their views: by texture alone and, if it helps, in colour."""
         plain = View(cleaning=self.cleaning_, patches=self.patches_)
@@ -65,7 +72,7 @@ class Fitting(Scoring):
         textures = originals.joined(in_colour=False)
         colours = originals.joined(in_colour=True) if originals.has_colour else textures
         distinct, weights = distinct_images(colours, codes, weights)
-        step, entries = first_input(self.features_, images)
+        step = self._first_step
         overlaps = find_overlapping(entries, distinct, codes[distinct], step.reading(), self.n_jobs)
         # The images that cross-validation can use come first in their class, and so get its views.
         order = np.lexsort([overlaps, codes[distinct]])
