@@ -18,7 +18,6 @@ from skriesz.classifier._blanks import Blank, find_rows
 from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
-from skriesz.classifier._overlaps import find_overlapping
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
@@ -73,14 +72,13 @@ class Fitting(Scoring):
         colours = originals.joined(in_colour=True) if originals.has_colour else textures
         distinct, weights = distinct_images(colours, codes, weights)
         step = self._first_step
-        overlaps = find_overlapping(entries, distinct, codes[distinct], step.reading(), self.n_jobs)
+        glance = glance_at(entries, distinct, codes[distinct], step.reading(), self.n_jobs)
         # The images that cross-validation can use come first in their class, and so get its views.
-        order = np.lexsort([overlaps, codes[distinct]])
-        distinct, weights, overlaps = distinct[order], weights[order], overlaps[order]
+        order = np.lexsort([glance.overlaps, codes[distinct]])
+        distinct, weights, overlaps = distinct[order], weights[order], glance.overlaps[order]
         codes = codes[distinct]
 
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        glance = glance_at(entries, distinct, codes, step.reading(), self.n_jobs)
         changes = training_views(plain, max_zoom, np.median(np.bincount(codes)), glance.side)
         choose = partial(choose_views, codes, len(changes), glance.side)
         sources, kinds = choose(in_colour=originals.has_colour)

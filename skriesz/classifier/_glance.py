@@ -1,4 +1,4 @@
-"""What a few training images of each class show before any filtering."""
+"""What the training images show before any filtering."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -7,36 +7,50 @@ import numpy as np
 
 from skriesz._input.colours import full_scale, luminance
 from skriesz._input.entries import Entries
-from skriesz._input.samples import Reading, load_tight
+from skriesz._input.samples import Reading, Sample, load_tight
 from skriesz._input.survey import survey
 from skriesz._utils.groups import ranks_in_group
+from skriesz.classifier._overlaps import Marks, find_overlapping, marks_of
 
+# Enough for its contrast.
 _IMAGES_A_CLASS = 8
 
 
 class Glance(NamedTuple):
-    """Each class's median deviation, as a share of the full scale; and a typical image's side."""
+    """What one reading of the images found."""
 
     contrasts: np.ndarray
+    """Each class's median deviation, as a share of the full scale."""
     side: float
+    """Of a typical image."""
+    overlaps: np.ndarray
+    """As from `find_overlapping`."""
 
 
 def glance_at(
     entries: Entries, images: np.ndarray, codes: np.ndarray, reading: Reading, n_jobs: int | None
 ) -> Glance:
-    """Look at some of the `images`, which are positions among the entries."""
+    """Look at the `images`, which are positions among the entries."""
     steps = -(-np.bincount(codes) // _IMAGES_A_CLASS)
-    is_read = ranks_in_group(codes) % steps[codes] == 0
-    found = survey(partial(_measure, reading), entries, n_jobs, False, images[is_read].tolist())
-    contrasts, areas = np.transpose(found)
-    medians = [np.median(contrasts[codes[is_read] == k]) for k in range(len(steps))]
-    return Glance(np.array(medians), float(np.sqrt(np.median(areas))))
+    is_measured = ranks_in_group(codes) % steps[codes] == 0
+    look = partial(_look, reading, frozenset(images[is_measured].tolist()))
+    found = survey(look, entries, n_jobs, skips_errors=False)
+    contrasts, areas, marks = zip(*(found[image] for image in images), strict=True)
+    deviations = np.array(contrasts)
+    medians = [np.nanmedian(deviations[codes == k]) for k in range(len(steps))]
+    side = float(np.sqrt(np.median(np.compress(is_measured, areas))))
+    return Glance(np.array(medians), side, find_overlapping(list(marks), codes))
 
 
-def _measure(reading: Reading, entry: Any, index: int) -> tuple[float, int]:
+def _look(
+    reading: Reading, measured: frozenset[int], entry: Any, index: int
+) -> tuple[float, int, Marks]:
     sample = load_tight(entry, index, reading)
+    return _contrast(sample) if index in measured else np.nan, sample.area, marks_of(sample)
+
+
+def _contrast(sample: Sample) -> float:
     values = sample.some_values()
     top = float(np.abs(values, dtype=float).max()) or 1.0
     scale = full_scale(top)
-    contrast = float(np.std(luminance(values) / top)) * top / (scale if scale < np.inf else top)
-    return contrast, sample.area
+    return float(np.std(luminance(values) / top)) * top / (scale if scale < np.inf else top)

@@ -6,14 +6,10 @@ of a part that they share.
 """
 
 from collections import Counter, defaultdict
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from skriesz._input.entries import Entries
-from skriesz._input.samples import Reading, load_tight
-from skriesz._input.survey import survey
+from skriesz._input.samples import Sample
 
 # About so many marks an image. With so many in common, all at one offset, two images overlap.
 _N_MARKS, _LEAST_SHARED = 48, 3
@@ -25,28 +21,21 @@ Marks = list[tuple[int, int]]
 """Pairs of a block's hash and its position, as one number in which offsets subtract."""
 
 
-def find_overlapping(
-    entries: Entries, images: np.ndarray, codes: np.ndarray, reading: Reading, n_jobs: int | None
-) -> np.ndarray:
-    """Which of the `images` to leave out, so that no two others of a class overlap.
-
-    They are positions among the entries, and the first of each class always stays.
-    """
-    marks = survey(partial(_marks_of, reading), entries, n_jobs, skips_errors=False)
+def find_overlapping(marks: list[Marks], codes: np.ndarray) -> np.ndarray:
+    """Which images to leave out, so that no two others of a class overlap. Its first one stays."""
     kept: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
-    overlaps = np.zeros(len(images), bool)
-    for row, (image, code) in enumerate(zip(images.tolist(), codes.tolist(), strict=True)):
+    overlaps = np.zeros(len(codes), bool)
+    for row, (own_marks, code) in enumerate(zip(marks, codes.tolist(), strict=True)):
         offsets = Counter(
-            (other, place - own) for key, own in marks[image] for other, place in kept[code, key]
+            (other, place - own) for key, own in own_marks for other, place in kept[code, key]
         )
         overlaps[row] = max(offsets.values(), default=0) >= _LEAST_SHARED
-        for key, own in () if overlaps[row] else marks[image]:
+        for key, own in () if overlaps[row] else own_marks:
             kept[code, key].append((row, own))
     return overlaps
 
 
-def _marks_of(reading: Reading, entry: Any, index: int) -> Marks:
-    sample = load_tight(entry, index, reading)
+def marks_of(sample: Sample) -> Marks:
     if min(sample.shape[-2:]) < 8:
         return []
     with np.errstate(over="ignore"):
@@ -67,5 +56,6 @@ def _marks_of(reading: Reading, entry: Any, index: int) -> Marks:
 
 
 def _pairs(values: np.ndarray, axis: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-    rest = (slice(None),) * (-1 - axis)
-    return values[..., :-step, *rest], values[..., step:, *rest]
+    if axis == -1:
+        return values[..., :-step], values[..., step:]
+    return values[..., :-step, :], values[..., step:, :]

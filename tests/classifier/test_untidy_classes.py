@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from skriesz import KernelRidgeClassifier, RieszCovariance, Scan, TextureClassifier
 from skriesz._input.samples import Reading
 from skriesz.classifier import _kernel_ridge
-from skriesz.classifier._overlaps import find_overlapping
+from skriesz.classifier._glance import glance_at
 from skriesz.classifier._rows import choose_views
 from skriesz.datasets import make_textures
 
@@ -67,18 +67,18 @@ def test_only_images_of_one_class_that_share_pixels_overlap(form):
     picture[:, :20] = 0
     corners = (0, 0), (0, 64), (30, 20), (64, 0), (90, 90), (80, 85), (10, 10)
     tiles = [form(picture[y : y + 64, x : x + 64]) for y, x in corners]
-    found = find_overlapping(tiles, np.arange(7), np.arange(7) // 6, Reading(), None)
+    found = glance_at(tiles, np.arange(7), np.arange(7) // 6, Reading(), None).overlaps
     assert np.flatnonzero(found).tolist() == [2, 5]
 
 
 def test_regions_and_volumes_overlap_only_where_their_own_pixels_do():
     volume = make_textures(1, 1, 40, spatial_dims=3, noise=0.5)[0][0]
     parts = [volume[:20], volume[20:], volume[10:30, 5:]]
-    found = find_overlapping(parts, np.arange(3), np.zeros(3, int), Reading(3), None)
+    found = glance_at(parts, np.arange(3), np.zeros(3, int), Reading(3), None).overlaps
     assert found.tolist() == [False, False, True]
     triangle = np.tri(40, dtype=bool)
     scans = [Scan(volume[0], region) for region in (triangle, ~triangle, triangle[::-1])]
-    found = find_overlapping(scans, np.arange(3), np.zeros(3, int), Reading(), None)
+    found = glance_at(scans, np.arange(3), np.zeros(3, int), Reading(), None).overlaps
     assert found.tolist() == [False, False, True]
 
 
