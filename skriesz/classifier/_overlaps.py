@@ -15,7 +15,7 @@ from skriesz._input.samples import Sample
 _N_MARKS, _LEAST_SHARED = 48, 3
 # Each step doubles a block along an axis, up to 4 rows of 8 pixels.
 _STEPS = (-1, 1), (-1, 2), (-1, 4), (-2, 1), (-2, 2)
-_FACTORS = np.uint32([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F, 0x165667B1])
+_FACTORS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F, 0x165667B1], np.uint32)
 
 Marks = list[tuple[int, int]]
 """Pairs of a block's hash and its position, as one number in which offsets subtract."""
@@ -51,7 +51,7 @@ def marks_of(sample: Sample) -> Marks:
     keys, firsts, counts = np.unique(hashes.flat[places], return_index=True, return_counts=True)
     # A block that recurs, as in a flat area, says nothing of where it is.
     position = np.unravel_index(places[firsts[counts == 1]], hashes.shape)
-    numbers = sum(along << 20 * axis for axis, along in enumerate(position))
+    numbers = np.sum([along << 20 * axis for axis, along in enumerate(position)], axis=0)
     return list(zip(keys[counts == 1].tolist(), numbers.tolist(), strict=True))
 
 
