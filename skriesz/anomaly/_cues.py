@@ -76,7 +76,7 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
     cues = [
         Cue(fine, poolings[0], in_fine, 0, least_fine, looking.fine_smoothing),
         Cue(_less(middle, around), poolings[1], in_middle, moire, least_middle),
-        Cue(_less(wide, around), poolings[2], in_wide, 0.7 * moire, least_wide),
+        Cue(_less(wide, around), poolings[2], in_wide, looking.wide_moire * moire, least_wide),
         Cue(turns, poolings[1], in_middle, 0, least_middle),
     ]
     if looking.n_directions:
@@ -88,7 +88,8 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
     levels = _levels(light, tiler, around)
     surface = _beside(around.holding(around.values[..., columns]), levels)
     fineness = np.pad(fineness[columns], (0, levels.shape[-1]))
-    cues.append(Cue(surface, poolings[-1], in_around, looking.kind_tolerance * (1 + 2 * fineness)))
+    tolerance = looking.kind_tolerance * (1 + looking.kind_moire * fineness)
+    cues.append(Cue(surface, poolings[-1], in_around, tolerance))
     return Description(light, cues, fineness**2)
 
 
@@ -98,7 +99,7 @@ def _even_out(means: Lattice, tensors: Lattice, is_value: np.ndarray, looking: L
     means.values[..., is_value] = 0
     bands = np.sqrt(_dot(means.values, means.values)[..., None] / len(is_value))
     rough = _beside(means.holding(values), np.log(bands + np.float32(looking.least_contrast)))
-    light = trend(rough, looking.light_pooling)
+    light = trend(rough, looking)
     # The bands' channels go with the root of the contrast; values and tensors with the contrast.
     gain = np.exp(-light[..., -1:])
     means.values[..., is_value] = (values - light[..., :-1]) * gain

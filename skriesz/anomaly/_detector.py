@@ -19,7 +19,7 @@ from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz._utils.warn import warn
 from skriesz.anomaly._map import AnomalyMap
 from skriesz.anomaly._model import Gaussians
-from skriesz.anomaly._scoring import Scorer, without_corners
+from skriesz.anomaly._scoring import Scorer, without_padding
 from skriesz.anomaly._settings import detector_settings
 from skriesz.anomaly._training import learn
 from skriesz.riesz._dense_estimator import DenseEstimator
@@ -219,7 +219,7 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         """
         scorer = self._scorer()
         self._warn_of_coarse_scans([image])
-        sample = without_corners(load_image(image, self.reading()))
+        sample = without_padding(load_image(image, self.reading()), self.settings_)
         scores, area = scorer.pixels(self._workers("anomaly_map"), sample)
         self._warn_of_larger_images(area)
         if sample.inside is not None:
@@ -245,8 +245,8 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         return self.tail_ * self.spatial_dims * np.log(sides / typical)
 
     def _warn_of_larger_images(self, area: float) -> None:
-        side = self.settings_["least_side"]
-        if self.typical_area_ < side**self.spatial_dims and area > 2 * self.typical_area_:
+        side, ratio = self.settings_["least_side"], self.settings_["larger_ratio"]
+        if self.typical_area_ < side**self.spatial_dims and area > ratio * self.typical_area_:
             warn(
                 "The training images were too small to set a threshold for larger ones, so "
                 f"expect more false alarms. Fit to images at least {side:g} pixels across."

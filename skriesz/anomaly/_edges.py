@@ -35,8 +35,7 @@ def edge_factors(
     """
     fine, *others, around = levels
     assert fine.weights is not None
-    # Points on the rim of a region may be means of a single pixel.
-    steadiness = [np.minimum(2 * fine.weights[..., 0], 1)]
+    steadiness = [np.minimum(fine.weights[..., 0] / looking.steady_weight, 1)]
     for level in others:
         variance = _change_variance(level, region, level.sigma, around.sigma)
         steadiness.append(1 / np.maximum(variance, looking.least_variance))

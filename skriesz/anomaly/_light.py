@@ -4,22 +4,21 @@ import numpy as np
 from scipy import ndimage
 
 from skriesz._utils.lattices import Lattice, centres
-
-# In pixels squared. It keeps a plane level along an axis that has no extent.
-_LEAST_SPREAD = 1.0
+from skriesz.anomaly._settings import Looking
 
 
-def trend(lattice: Lattice, sigma: float) -> np.ndarray:
+def trend(lattice: Lattice, looking: Looking) -> np.ndarray:
     """At each point, each channel's value on the plane that fits it best under a Gaussian.
 
     A mean would do in the middle of an image, but would lag behind a ramp at its edges.
     """
     n_axes = len(lattice.grid)
+    thinning, fitting = (share * looking.light_pooling for share in looking.light_shares)
     places = centres(lattice.box, lattice.steps).astype(np.float32)
-    coarse = lattice.holding(np.concatenate([places, lattice.values], -1)).pooled(0.45 * sigma)
+    coarse = lattice.holding(np.concatenate([places, lattice.values], -1)).pooled(thinning)
     assert coarse.weights is not None
     values, weights = coarse.values.astype(float), coarse.weights.astype(float) + 1e-12
-    widths = 0.9 * sigma / coarse.cell
+    widths = fitting / coarse.cell
 
     def total(terms: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(terms, widths, mode="constant", axes=range(n_axes))
@@ -29,7 +28,8 @@ def trend(lattice: Lattice, sigma: float) -> np.ndarray:
     products = (weights * values[..., :n_axes])[..., None] * values[..., None, :]
     moments = total(products) / weights_around[..., None]
     moments -= means[..., :n_axes, None] * means[..., None, :]
-    spreads = moments[..., :n_axes] + _LEAST_SPREAD * np.eye(n_axes)
+    # The floor keeps a plane level along an axis that has no extent.
+    spreads = moments[..., :n_axes] + looking.least_spread * np.eye(n_axes)
     slopes = np.linalg.solve(spreads, moments[..., n_axes:])
     intercepts = means[..., n_axes:] - np.einsum("...a,...ac", means[..., :n_axes], slopes)
 

@@ -19,8 +19,9 @@ def line_strengths(detail: Lattice, looking: Looking) -> Lattice:
     assert detail.weights is not None
     n_directions, length = looking.n_directions, looking.line_length
     (height, width), cell = detail.grid, tuple(detail.cell.tolist())
+    reach = looking.line_reach * length
     padded = tuple(
-        fast_length(n + round(3 * length / size)) for n, size in zip(detail.grid, cell, strict=True)
+        fast_length(n + round(reach / size)) for n, size in zip(detail.grid, cell, strict=True)
     )
     spectrum = fft.rfft2((detail.values * detail.weights)[..., 0], padded)
     means = fft.irfft2(spectrum * _line_filters(padded, cell, n_directions, length), padded)

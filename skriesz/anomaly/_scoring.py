@@ -7,57 +7,52 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from skriesz._input.exposure import Exposure, measure_exposure, typical_pixels
+from skriesz._input.padding import is_padding, padding_value
 from skriesz._input.samples import Sample, load_sample
 from skriesz._utils.cells import Box, block_maxima
 from skriesz._utils.lattices import Lattice
+from skriesz._utils.settings import Settings, settings_of
 from skriesz.anomaly._cues import Description, describe
 from skriesz.anomaly._model import Gaussians, kinds_at, log_distances
+from skriesz.anomaly._settings import Scoring
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
 
-# The corners around a turned square fill half of the image at most.
-_MOST_PADDING = 0.6
 
-
-def without_corners(sample: Sample) -> Sample:
-    """If all corners are of one value, as turning an image leaves them, mask what they fill."""
-    corners = np.ix_(*[[0, -1]] * len(sample.shape))
-    values = sample.pixels[corners].reshape(-1, sample.pixels.shape[-1])
-    if sample.inside is not None or min(sample.shape) < 8 or (values != values[0]).any():
+def without_padding(sample: Sample, settings: Settings) -> Sample:
+    """Mask the corners that turning an image leaves. A blank along one side may be a defect."""
+    width = settings["blank_width"]
+    value = padding_value(sample, width, may_be_one_sided=False)
+    if sample.inside is not None or value is None:
         return sample
-    labels = ndimage.label((sample.pixels == values[0]).all(axis=-1))[0]
-    is_padding = np.isin(labels, labels[corners])
-    # Interpolation has mixed the rim with the padding.
-    inside = ~ndimage.maximum_filter(is_padding, 3)
-    is_padded = is_padding.mean() <= _MOST_PADDING and inside.any()
-    return sample._replace(inside=inside) if is_padded else sample
+    is_outside = is_padding(sample.pixels, value, width)
+    is_padded = 0 < is_outside.mean() <= settings["most_padding"]
+    return sample._replace(inside=~is_outside) if is_padded else sample
 
 
 def tiles_of(tiler: Tiler, index: int, entry: Any, window: float | None = None) -> list[Tile]:
     """Those of an entry of X, or of all its slices."""
     sample = load_sample(entry, index, tiler.preparation.reading)
-    return [
-        tile for part in sample.slices() for tile in _tiles(tiler, without_corners(part), window)
-    ]
+    parts = (without_padding(part, tiler.settings) for part in sample.slices())
+    return [tile for part in parts for tile in _tiles(tiler, part, window)]
 
 
 def _tiles(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
     """A much larger image than `window` is seen through overlapping tiles of that side."""
     spacing = tiler.preparation.relative_spacing(sample.spacing, sample.name)
-    if window and sample.area * math.prod(spacing) > 2 * window ** len(spacing):
+    scoring = settings_of(Scoring, tiler.settings)
+    if window and sample.area * math.prod(spacing) > scoring.larger_ratio * window ** len(spacing):
         n_points = (window / tiler.settings["point_distance"]) ** len(spacing)
         small = {
-            "tile_margin": window / 4,
+            "tile_margin": window * scoring.window_margin,
             "tile_values": n_points * len(tiler.features.wavelengths()),
         }
         tiler = replace(tiler, settings=tiler.settings | small)
-    # The contrast is evened out place by place, so a rough exposure is enough.
     if tiler.exposure is not None:
         return tiler.tiles(sample)
     pixels = typical_pixels(sample)
-    exposure = measure_exposure(pixels[:: len(pixels) // 4096 | 1], tiler.mixing)
+    exposure = measure_exposure(pixels[:: len(pixels) // scoring.exposure_pixels | 1], tiler.mixing)
     if tiler.mixing == "joint":
         # Luminance keeps its level, so that the colours can be taken as shares of it.
         exposure = Exposure(np.zeros(1), np.hypot(*exposure))

@@ -13,6 +13,8 @@ class Looking(NamedTuple):
 
     # The width of the planes that are fitted to the light.
     light_pooling: float = 48.0
+    # Shares of that width: for thinning the points, and for fitting the planes to those.
+    light_shares: tuple[float, float] = (0.45, 0.9)
     # The fine cue has as few points as a pooling of this width, and its distances are smoothed.
     fine_thinning: float = 5.0
     fine_smoothing: float = 3.0
@@ -21,14 +23,21 @@ class Looking(NamedTuple):
     # Deviations that are allowed: of the finest channels from place to place, and from the kind.
     moire_tolerance: float = 0.03
     kind_tolerance: float = 0.03
+    # The wide cue gets this share of the first; the finest channels so much more of the second.
+    wide_moire: float = 0.7
+    kind_moire: float = 2.0
     # Of a surface's colour, as a share of its brightness, beside its texture.
     colour_weight: float = 6.0
     # Lines are sought in images only.
     n_directions: int = 12
     line_length: float = 10.0
+    # In lengths, how far a line's filter reaches.
+    line_reach: float = 3.0
     # Points this near an edge count less in pooling, and scores fade under a Gaussian this wide.
     edge_width: float = 4.0
     edge_fading: float = 11.0
+    # A fine point of less weight lies on the rim of a region, and may be a single pixel's mean.
+    steady_weight: float = 0.5
     # Floors under what is divided by, so that blank or tiny images do not magnify rounding noise.
     least_contrast: float = 0.01
     least_direction: float = 0.02
@@ -36,6 +45,23 @@ class Looking(NamedTuple):
     least_variance: float = 0.1
     least_support: float = 0.1
     least_distance: float = 0.1
+    least_spread: float = 1.0
+
+
+class Scoring(NamedTuple):
+    """The settings of how an image is gone through."""
+
+    # The corners around a turned square fill half of the image at most.
+    most_padding: float = 0.6
+    # The contrast is evened out place by place, so a rough exposure is enough.
+    exposure_pixels: int = 4096
+    # Training images that are smaller across cannot show how a surface varies over the wider
+    # poolings, so larger ones are seen through windows of their size, down to the second side.
+    least_whole_side: float = 112.0
+    least_side: float = 48.0
+    # That holds from this ratio of the areas. This share of a window's side is its margin.
+    larger_ratio: float = 2.0
+    window_margin: float = 0.25
 
 
 class Learning(NamedTuple):
@@ -66,10 +92,6 @@ class Learning(NamedTuple):
     surface_scale: float = 0.3
     # With too few images, the least rise in the threshold for a rate that is e times lower.
     least_extrapolation: float = 1.0
-    # Training images that are smaller across cannot show how a surface varies over the wider
-    # poolings, so larger ones are seen through tiles of their size, down to the second side.
-    least_whole_side: float = 112.0
-    least_side: float = 48.0
 
 
 # The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.
@@ -98,5 +120,7 @@ _FOR_VOLUMES = {
 
 
 def detector_settings(spatial_dims: int) -> Settings:
-    settings = default_settings([Input, Regions, Looking, Learning]) | dense_settings(spatial_dims)
+    settings = default_settings([Input, Regions, Looking, Scoring, Learning]) | dense_settings(
+        spatial_dims
+    )
     return settings | _DENSE | (_FOR_VOLUMES if spatial_dims == 3 else {})

@@ -39,6 +39,10 @@ class Dense(NamedTuple):
     mirror_width: float = 16.0
     # Standardised pixels are clipped to this, so that a hot one does not ring far.
     most_deviations: float = 20.0
+    # In the image's own pixels, the least width of padding or of another blank area.
+    blank_width: int = 5
+    # Pixels are averaged in as many as fit into this, which allows for a rounded spacing.
+    widest_bin: float = 1.01
     # How far a tile reaches past its own part, and how many values a pooling of it may have.
     tile_margin: float = 192.0
     tile_values: int = 40_000_000

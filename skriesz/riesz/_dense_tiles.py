@@ -78,7 +78,7 @@ class Tiler:
 
     def steps(self, spacing: Sizes) -> tuple[int, ...]:
         """The pixels from one of the finest points to the next."""
-        bins, binned = _binning(spacing)
+        bins, binned = self._binning(spacing)
         return tuple(np.multiply(bins, self.features.steps(binned)).tolist())
 
     def cores(self, shape: Sequence[int], spacing: Sizes) -> list[Box]:
@@ -99,7 +99,9 @@ class Tiler:
         pixels = typical_pixels(sample)
         self._check_channels(pixels, sample.name)
         exposure = self.exposure or measure_exposure(pixels, self.mixing)
-        padding = padding_value(sample) if self.ignores_padding else None
+        padding = None
+        if self.ignores_padding:
+            padding = padding_value(sample, self.settings["blank_width"], may_be_one_sided=True)
         margins, tiles = self._margins(spacing), []
         for core in self.cores(sample.shape, spacing):
             if sample.inside is None or sample.inside[core].any():
@@ -110,7 +112,7 @@ class Tiler:
 
     def lattices(self, tile: Tile, *, are_pooled: bool = True) -> list[Lattice]:
         """Those of `DenseFeatures.compute` or `unpooled`, with steps in the sample's own pixels."""
-        sample, seen, (bins, binned) = tile.sample, self._seen(tile), _binning(tile.spacing)
+        sample, seen, (bins, binned) = tile.sample, self._seen(tile), self._binning(tile.spacing)
         slabs = [
             self._planes(sample.part((rows,)), None if seen is None else seen[rows], tile, bins)
             for rows in slabs_of(sample.shape, bins[0])
@@ -130,7 +132,8 @@ class Tiler:
         if seen is not None and self.use_surroundings:
             seen = surroundings(tile.sample, self.preparation.regions)
         if tile.padding is not None:
-            rest = ~is_padding(tile.sample.pixels, tile.padding) & (True if seen is None else seen)
+            rest = ~is_padding(tile.sample.pixels, tile.padding, self.settings["blank_width"])
+            rest &= True if seen is None else seen
             seen = rest if rest.any() else seen
         return None if seen is None or seen.all() else seen
 
@@ -151,6 +154,11 @@ class Tiler:
             return block_means(planes, bins), None
         shares = block_means(seen[None], bins)[0]
         return block_means(planes, bins) / np.maximum(shares, 1e-20), shares > 0
+
+    def _binning(self, spacing: Sizes) -> tuple[tuple[int, ...], Sizes]:
+        """How many pixels are averaged, if much finer than the resolution; and the bins' size."""
+        bins = tuple(max(math.floor(self.settings["widest_bin"] / size), 1) for size in spacing)
+        return bins, tuple(map(mul, bins, spacing))
 
     def _periods(self, spacing: Sizes) -> tuple[int, ...]:
         """Tiles that start at multiples of these pixels have the whole image's points."""
@@ -177,12 +185,6 @@ def slabs_of(shape: Sequence[int], multiple: int = 1) -> list[slice]:
     """Runs of rows that keep temporary arrays small."""
     n_rows = multiple * math.ceil(_SLAB_PIXELS / (multiple * math.prod(shape[1:])))
     return [slice(first, min(first + n_rows, shape[0])) for first in range(0, shape[0], n_rows)]
-
-
-def _binning(spacing: Sizes) -> tuple[tuple[int, ...], Sizes]:
-    """How many pixels are averaged, where they are much finer than the resolution; and its size."""
-    bins = tuple(max(math.floor(1.01 / size), 1) for size in spacing)
-    return bins, tuple(map(mul, bins, spacing))
 
 
 def _spans(length: int, side: float, margin: int, period: int) -> list[slice]:

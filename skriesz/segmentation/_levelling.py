@@ -13,9 +13,6 @@ from scipy import linalg
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz.segmentation._discriminant import class_moments, shrunk, some_rows
 
-_GAINS = 2.0 ** np.linspace(-8, 1.5, 48)
-_ENOUGH_POINTS = 400
-
 
 class Levelling(NamedTuple):
     """The settings of levelling."""
@@ -25,6 +22,12 @@ class Levelling(NamedTuple):
     # Longer bands would ring into a faint class from its neighbours.
     levelling_wavelength: float = 16.0
     levelling_shrinkage: float = 2.0
+    # So many gains are tried, between these powers of 2, on so many points.
+    n_gains: int = 48
+    gain_octaves: tuple[float, float] = (-8.0, 1.5)
+    levelling_points: int = 400
+    # A floor under squared distances, of which the logarithm is taken.
+    least_misfit: float = 1e-3
     # The typical squared distance to the one class must be under this share of that to the
     # nearest class, as the image is.
     levelling_share: float = 0.8
@@ -72,7 +75,7 @@ def fit_shapes(
         is_own_value=wavelengths[is_used] == 0,
         misfit=0,
     )
-    shapes["misfit"] = _misfit(columns[some_rows(len(columns))], shapes)
+    shapes["misfit"] = _misfit(columns[some_rows(len(columns))], shapes, settings)
     return shapes
 
 
@@ -85,30 +88,31 @@ def choose_change(
 ) -> Change | None:
     """The change that suits a tile's dense features, or None if none clearly does."""
     is_used, is_own_value = wavelengths <= settings.levelling_wavelength, shapes["is_own_value"]
-    table = _some_points(lattices, settings.levelling_pooling)[:, is_used]
-    if not len(table) or (misfit := _misfit(table, shapes)) <= shapes["misfit"]:
+    table = _some_points(lattices, settings)[:, is_used]
+    if not len(table) or (misfit := _misfit(table, shapes, settings)) <= shapes["misfit"]:
         return None
     strengths = np.linalg.norm(table[:, ~is_own_value], axis=1)
     if strengths.std() > settings.most_unevenness * strengths.mean():
         return None
     least, level, best = misfit + np.log(settings.levelling_share), np.median(table, axis=0), None
-    for gain in _GAINS:
+    for gain in np.logspace(*settings.gain_octaves, settings.n_gains, base=2):
         factors = np.where(wavelengths == 0, gain, np.sqrt(gain)).astype(np.float32)
         offsets = (shapes["means"] - factors[is_used] * level) * is_centred[is_used]
-        misfits = _distances(table * factors[is_used], shapes["means"] - offsets, shapes).mean(
-            axis=1
-        )
+        means = shapes["means"] - offsets
+        misfits = _distances(table * factors[is_used], means, shapes, settings).mean(axis=1)
         if misfits.min() < least:
             least, best = misfits.min(), Change(factors, np.zeros_like(factors))
             best.offsets[is_used] = offsets[misfits.argmin()]
     return best
 
 
-def _misfit(table: np.ndarray, shapes: ClassShapes) -> float:
-    return float(_distances(table, shapes["means"], shapes).min(axis=0).mean())
+def _misfit(table: np.ndarray, shapes: ClassShapes, settings: Levelling) -> float:
+    return float(_distances(table, shapes["means"], shapes, settings).min(axis=0).mean())
 
 
-def _distances(table: np.ndarray, means: np.ndarray, shapes: ClassShapes) -> np.ndarray:
+def _distances(
+    table: np.ndarray, means: np.ndarray, shapes: ClassShapes, settings: Levelling
+) -> np.ndarray:
     """Log squared distances from each class, at these `means`, to each row.
 
     They count relative to the class's strength, or else shrinking would always help.
@@ -117,13 +121,13 @@ def _distances(table: np.ndarray, means: np.ndarray, shapes: ClassShapes) -> np.
     squares = np.sum(middles**2, axis=1)[:, None] - 2 * middles @ rows.T + np.sum(rows**2, axis=1)
     bands = (means * ~shapes["is_own_value"]) @ shapes["whitening"]
     strengths = np.sum(bands**2, axis=1, keepdims=True) + 1e-12
-    return np.log(squares.clip(1e-3) / strengths)
+    return np.log(squares.clip(settings.least_misfit) / strengths)
 
 
-def _some_points(lattices: list[Lattice], pooling: int) -> np.ndarray:
-    finest, pooled = lattices[0], lattices[2 * pooling :][:2]
+def _some_points(lattices: list[Lattice], settings: Levelling) -> np.ndarray:
+    finest, pooled = lattices[0], lattices[2 * settings.levelling_pooling :][:2]
     points = centres(finest.box, pooled[0].steps).reshape(-1, len(finest.grid))
     if finest.weights is not None:
         points = points[table_at([finest.holding(finest.weights)], points)[:, 0] > 0.5]
-    some = np.random.RandomState(0).permutation(len(points))[:_ENOUGH_POINTS]
+    some = np.random.RandomState(0).permutation(len(points))[: settings.levelling_points]
     return table_at(pooled, points[some])

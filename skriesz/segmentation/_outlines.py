@@ -27,6 +27,7 @@ class Outline(NamedTuple):
 
 def outline(
     preparation: Preparation,
+    blank_width: int,
     unlabeled: int | None,
     most: int,
     workers: Workers,
@@ -47,7 +48,7 @@ def outline(
         preparation.relative_spacing(sample.spacing, sample.name),
         box if sample.inside is None else bounding_box(sample.inside, [0] * len(box)),
         sample.area,
-        has_blanks(sample),
+        has_blanks(sample, blank_width),
         colours_of(sample),
         labelled,
     )

@@ -175,7 +175,8 @@ class TextureSegmenter(DenseEstimator):
             labels = [] if y is None else [as_label_images(y, len(entries))]
             self._fit_input(entries, segmenter_settings(self.spatial_dims))
             most = 2 * self.settings_["most_labelled"] // len(entries) + 1
-            look = partial(outline, self._preparation(), self.unlabeled, most)
+            width = self.settings_["blank_width"]
+            look = partial(outline, self._preparation(), width, self.unlabeled, most)
             outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
             self._fit_colours([outline.colours for outline in outlines])
             self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)

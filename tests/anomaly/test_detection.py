@@ -13,6 +13,7 @@ from skriesz import TextureAnomalyDetector
 from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice
 from skriesz.anomaly._light import trend
+from skriesz.anomaly._settings import Looking
 
 GOOD = cloth(100)
 ROWS, COLUMNS = np.indices(GOOD.shape)
@@ -130,7 +131,7 @@ def test_a_defective_training_image_has_the_lowest_held_out_score():
 def test_the_trend_of_a_plane_is_that_plane_up_to_the_edges():
     plane = (np.indices((50, 70)) * [[[0.02]], [[-0.01]]]).sum(axis=0, dtype="f4")[..., None]
     lattice = Lattice(plane, (2, 2), (1.0, 1.0), np.ones_like(plane))
-    np.testing.assert_allclose(trend(lattice, 48.0), plane, atol=0.01)
+    np.testing.assert_allclose(trend(lattice, Looking()), plane, atol=0.01)
 
 
 def test_block_maxima_take_in_the_last_smaller_blocks():

@@ -13,7 +13,7 @@ from surfaces import cloth, fitted, grain, peak_of, spot, with_knot
 
 from skriesz import Scan, TextureAnomalyDetector
 from skriesz.anomaly._cues import describe
-from skriesz.anomaly._settings import Learning, Looking, detector_settings
+from skriesz.anomaly._settings import Learning, Looking, Scoring, detector_settings
 from skriesz.riesz._dense import dense_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:false_alarm_rate=")
@@ -60,7 +60,7 @@ def test_a_pickle_names_only_public_classes_and_keeps_its_settings(detector, mon
 
 
 def test_the_groups_of_settings_share_no_name():
-    names = [*Looking._fields, *Learning._fields, *dense_settings(2)]
+    names = [*Looking._fields, *Scoring._fields, *Learning._fields, *dense_settings(2)]
     assert len(set(names)) == len(names)
 
 
