@@ -5,6 +5,7 @@
 SKRIESZ_DATA holds AITEX/, Brodatz/ and Outex_TC_00010/.
 """
 
+import itertools
 import sys
 import tempfile
 import tracemalloc
@@ -78,12 +79,20 @@ def aitex():
         pairs = [decisions(*pair, change) for pair in zip(detectors, fabrics, strict=True)]
         each = np.round([area_under_curve(*pair) for pair in pairs], 3)
         report(f"AITEX, {title}", pairs, f"by fabric {each}")
-    by_pixel = []
+    by_pixel, marks = [], []
     for detector, fabric in zip(detectors, fabrics, strict=True):
         maps = [np.asarray(detector.anomaly_map(image)) for image in fabric.good + fabric.defective]
         truth = [np.zeros(image.shape, bool) for image in fabric.good] + fabric.masks
+        for image, mask in zip(fabric.defective, fabric.masks, strict=True):
+            if (marked := detector.anomaly_map(image).defects).any() and mask.any():
+                marks.append([marked.mean(), mask.mean(), marked[mask].mean()])
         by_pixel.append(roc_auc_score(np.ravel(truth), np.ravel(maps)))
     print(f"{'AITEX, by pixel':<34} AUC {np.mean(by_pixel):.3f}  by fabric {np.round(by_pixel, 3)}")
+    area, true_area, covered = np.mean(marks, axis=0)
+    print(
+        f"  Defects that are found fill {true_area:.1%} of a tile. The marks fill {area:.1%}, at "
+        f"most {np.max(marks, axis=0)[0]:.0%}, and cover {covered:.0%} of a defect."
+    )
     for title, firsts in ("the first two tiles", [0]), ("each of eight pairs", range(0, 16, 2)):
         pairs = [
             decisions(TextureAnomalyDetector().fit(fabric.train[first : first + 2]), fabric)
@@ -110,10 +119,12 @@ def sizes():
     random, sides = np.random.default_rng(0), (64, 128, 256, 512)
     alarms = np.zeros((3, len(sides)))
     for grain in 0.6, 1.0, 1.4:
-        images = np.array([_defects.plastic(random, grain, 512) for _ in range(80)])
-        for row, learned in zip(alarms, sides, strict=False):
-            detector = TextureAnomalyDetector().fit(images[:40, :learned, :learned])
-            row += [np.mean(detector.predict(images[40:, :n, :n]) == -1) / 3 for n in sides]
+        images = np.array([_defects.plastic(random, grain, 512) for _ in range(160)])
+        # One threshold from 40 images is uncertain by about 3 points, so there are 12 in all.
+        for train, test in itertools.pairwise(images.reshape(4, 40, 512, 512)[[0, 1, 2, 3, 0]]):
+            for row, learned in zip(alarms, sides, strict=False):
+                detector = TextureAnomalyDetector().fit(train[:, :learned, :learned])
+                row += [np.mean(detector.predict(test[:, :n, :n]) == -1) / 12 for n in sides]
     for row, learned in zip(alarms, sides, strict=False):
         shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(sides, row, strict=True))
         print(f"From 40 images of {learned}², asking for 5%: false alarms at {shares}")

@@ -17,9 +17,10 @@ from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz._utils.warn import warn
+from skriesz.anomaly._locating import local_scores
 from skriesz.anomaly._map import AnomalyMap
 from skriesz.anomaly._model import Gaussians
-from skriesz.anomaly._scoring import Scorer, without_padding
+from skriesz.anomaly._scoring import Scorer, area_of, tiles_of_sample, without_padding
 from skriesz.anomaly._settings import detector_settings
 from skriesz.anomaly._training import learn
 from skriesz.riesz._dense_estimator import DenseEstimator
@@ -220,11 +221,14 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         scorer = self._scorer()
         self._warn_of_coarse_scans([image])
         sample = without_padding(load_image(image, self.reading()), self.settings_)
-        scores, area = scorer.pixels(self._workers("anomaly_map"), sample)
+        tiles = tiles_of_sample(scorer.tiler, sample, scorer.window)
+        area = area_of(tiles)
         self._warn_of_larger_images(area)
+        threshold = float(self._allowances(area) - self.offset_)
+        scores = local_scores(scorer, self._workers("anomaly_map"), sample.shape, tiles, threshold)
         if sample.inside is not None:
             scores = np.ma.masked_array(np.where(sample.inside, scores, np.nan), ~sample.inside)
-        return AnomalyMap(scores, float(self._allowances(area) - self.offset_), sample.source)
+        return AnomalyMap(scores, threshold, sample.source)
 
     def _check_parameters(self) -> None:
         self._check_input_parameters()
@@ -237,9 +241,9 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     def _allowances(self, areas: Any) -> Any:
         """How much higher the highest score of good images of some areas is than the typical."""
         # Scores fade toward the edges, so a small image has even fewer places than its area says.
-        fading, cell = 2 * self.settings_["edge_fading"], self.settings_["cell_size"] / 2
+        fading, least = 2 * self.settings_["edge_fading"], self.settings_["least_counted_side"]
         sides, typical = (
-            np.maximum(np.power(area, 1 / self.spatial_dims) - fading, cell)
+            np.maximum(np.power(area, 1 / self.spatial_dims) - fading, least)
             for area in (areas, self.typical_area_)
         )
         return self.tail_ * self.spatial_dims * np.log(sides / typical)

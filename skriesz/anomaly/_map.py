@@ -18,8 +18,8 @@ class AnomalyMap(Storable):
     Attributes
     ----------
     scores : float32 array of the image's shape
-        Higher is more anomalous, on one scale for all images of a detector. It is masked outside
-        the image's region, if it has one.
+        Higher is more anomalous, on one scale for all images of a detector. The highest is the one
+        by which the image is judged. It is masked outside the image's region, if it has one.
     threshold : float
         The score past which this image raises an alarm. It is higher for a larger image, which
         has more places to be unusual by chance.

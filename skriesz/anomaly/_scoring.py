@@ -1,6 +1,5 @@
 """From an image to a score at each of its points, tile by tile."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -35,10 +34,10 @@ def tiles_of(tiler: Tiler, index: int, entry: Any, window: float | None = None) 
     """Those of an entry of X, or of all its slices."""
     sample = load_sample(entry, index, tiler.preparation.reading)
     parts = (without_padding(part, tiler.settings) for part in sample.slices())
-    return [tile for part in parts for tile in _tiles(tiler, part, window)]
+    return [tile for part in parts for tile in tiles_of_sample(tiler, part, window)]
 
 
-def _tiles(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
+def tiles_of_sample(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
     """A much larger image than `window` is seen through overlapping tiles of that side."""
     spacing = tiler.preparation.relative_spacing(sample.spacing, sample.name)
     scoring = settings_of(Scoring, tiler.settings)
@@ -73,6 +72,16 @@ def own_points(tile: Tile, points: Lattice) -> tuple[Box, np.ndarray]:
     return box, block_maxima(tile.sample.inside[tile.own], points.steps)
 
 
+def highest(cues: list[Lattice], points: Lattice) -> np.ndarray:
+    """The highest of some cues' scores at each of the points."""
+    # From the coarsest points to the finest, which leaves one interpolation at full size.
+    level, *others = sorted(cues, key=lambda cue: cue.steps, reverse=True)
+    for finer in others:
+        values = level.values if level.steps == finer.steps else level.over(finer.box, finer.steps)
+        level = finer.holding(np.maximum(finer.values, values))
+    return level.over(points.box, points.steps)[..., 0]
+
+
 class Distances(NamedTuple):
     """One cue's logarithmic distances at its points, and the kind at each."""
 
@@ -98,35 +107,19 @@ class Scorer:
         tiles = tiles_of(self.tiler, index, entry, self.window)
         return max(workers.over_tiles(self._peak, tiles)), area_of(tiles)
 
-    def pixels(self, workers: Workers, sample: Sample) -> tuple[np.ndarray, float]:
-        """Each pixel has the score of the point whose cell it lies in. Also returns the area."""
-        out, tiles = (
-            np.full(sample.shape, -np.inf, np.float32),
-            _tiles(self.tiler, sample, self.window),
-        )
-        for tile, scores in zip(tiles, workers.over_tiles(self.at_points, tiles), strict=True):
-            part = out[tile.core]
-            for axis, step in enumerate(self.tiler.steps(tile.spacing)):
-                scores = scores.take(np.arange(part.shape[axis]) // step, axis)
-            part[...] = scores
-        return out, area_of(tiles)
-
     def at_points(self, tile: Tile) -> np.ndarray:
         """The highest of the cues' scores at a tile's own points; −∞ outside the region."""
-        description = describe(self.tiler, tile)
-        by_steps: dict[tuple[int, ...], Lattice] = {}
+        points, cues = self.scores(tile)
+        box, is_inside = own_points(tile, points)
+        return np.where(is_inside, highest(cues, points)[box], -np.inf)
+
+    def scores(self, tile: Tile) -> tuple[Lattice, list[Lattice]]:
+        """A tile's finest points; and each cue's scores, with its width as their `sigma`."""
+        description, cues = describe(self.tiler, tile), []
         for cue, (lattice, values, kinds) in enumerate(self.distances(tile, description)):
             scores = (values - self.locations[cue].take(kinds)) / self.scales[cue].take(kinds)
-            if lattice.steps in by_steps:
-                scores = np.maximum(scores, by_steps[lattice.steps].values[..., 0])
-            by_steps[lattice.steps] = lattice.holding(scores)
-        # From the coarsest points to the finest, which leaves one interpolation at full size.
-        levels = [by_steps[steps] for steps in sorted(by_steps, reverse=True)]
-        for coarser, finer in itertools.pairwise(levels):
-            np.maximum(finer.values, coarser.over(finer.box, finer.steps), out=finer.values)
-        points = description.points
-        box, is_inside = own_points(tile, points)
-        return np.where(is_inside, levels[-1].over(points.box, points.steps)[box][..., 0], -np.inf)
+            cues.append(replace(lattice.holding(scores), sigma=description.cues[cue].width))
+        return description.points, cues
 
     def distances(self, tile: Tile, description: Description) -> Iterator[Distances]:
         """Cue by cue."""

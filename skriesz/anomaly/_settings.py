@@ -62,6 +62,13 @@ class Scoring(NamedTuple):
     # That holds from this ratio of the areas. This share of a window's side is its margin.
     larger_ratio: float = 2.0
     window_margin: float = 0.25
+    # An image that is smaller across, without its faded edges, gets no lower threshold. It has
+    # fewer places, but each has fewer others to be compared with, and so varies more.
+    least_counted_side: float = 64.0
+    # In a map, a halo is lowered to this far below the threshold. A surface that is unusual all
+    # over gives way to a defect in it, unless it leads that by the second number.
+    halo_drop: float = 1.0
+    surface_lead: float = 2.0
 
 
 class Learning(NamedTuple):
@@ -116,6 +123,7 @@ _FOR_VOLUMES = {
     "cell_size": 16.0,
     "least_whole_side": 40.0,
     "least_side": 24.0,
+    "least_counted_side": 8.0,
 }
 
 

@@ -8,7 +8,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
-from surfaces import cloth, with_knot
+from surfaces import cloth, fitted, spot, with_knot
 
 from skriesz import AnomalyMap, Scan
 from skriesz.plotting import plot_anomaly_map
@@ -33,6 +33,22 @@ def test_only_the_defect_is_marked_and_only_the_region_is_scored(detector):
     np.testing.assert_array_equal(np.isfinite(found), region)
     assert found.defects[40, 60]
     assert not found.defects[:, 130:].any()
+
+
+@pytest.mark.parametrize(("period", "depth"), [(6, 600), (7, 150)], ids=["halo", "unusual cloth"])
+def test_a_strong_defect_is_marked_in_its_own_place_alone(detector, period, depth):
+    place = spot((160, 160), (70, 90), 4)
+    image = cloth(102, place.shape, period=period) - depth * place
+    found, [decision] = detector.anomaly_map(image), detector.decision_function([image])
+    assert found.defects[place > 0.5].all()
+    assert not found.defects[spot(place.shape, (70, 90), 20) < 0.5].any()
+    assert found.threshold - found.scores.max() == pytest.approx(decision, abs=1e-4)
+
+
+def test_a_halo_is_gone_with_use_surroundings_too():
+    detector = fitted([cloth(seed) for seed in range(4)], use_surroundings=True)
+    image = cloth(102, (160, 160)) - 600 * spot((160, 160), (70, 90), 4)
+    assert 0 < detector.anomaly_map(image).defects.mean() < 0.05
 
 
 def test_tiles_give_the_map_of_the_whole(detector):

@@ -64,6 +64,12 @@ def test_the_corners_of_a_turned_image_are_left_out(detector):
     assert detector.predict([ndimage.rotate(DEFECTS["knot"], 30)]) == -1
 
 
+def test_a_blank_side_or_hole_is_a_defect_and_no_padding(detector):
+    holed = ndimage.rotate(cloth(101), 30)
+    holed[60:70, 60:70] = 0
+    assert detector.predict([np.where(ROWS < 12, 0, GOOD), holed]).tolist() == [-1, -1]
+
+
 def test_exposure_and_uneven_light_hardly_change_the_score(detector):
     for image in GOOD, DEFECTS["knot"]:
         ramp = 0.8 + 0.4 * (ROWS + COLUMNS) / 190
@@ -107,6 +113,11 @@ def test_the_rate_holds_for_images_of_other_sizes():
     for shape in (64, 64), (96, 96), (192, 256):
         alarms = detector.predict([grain(seed, shape) for seed in range(100, 140)]) == -1
         assert 0.02 < alarms.mean() < 0.45
+
+
+def test_small_images_raise_no_more_alarms_than_the_large_training_ones():
+    detector = TextureAnomalyDetector(0.1).fit([grain(seed, (192, 192)) for seed in range(19)])
+    assert np.mean(detector.predict([grain(seed, (56, 56)) for seed in range(100, 200)]) < 0) < 0.2
 
 
 def test_too_few_images_for_the_rate_bring_a_warning_and_a_wider_margin():
