@@ -45,12 +45,15 @@ def micrographs():
 def mosaics():
     [truth], [strokes] = (read("Outex_US_00000", name) for name in ("truth.png", "scribbles.png"))
     turned_truth = ndimage.rotate(truth, 30, reshape=False, order=0)
-    is_shown, rows = turned_truth > 0, []
+    is_shown, rows, crops = turned_truth > 0, [], []
+    boxes = [np.s_[i : i + 128, j : j + 128] for i, j in 128 * np.argwhere(np.ones((4, 4)))]
     for image in read("Outex_US_00000", "images/*.png"):
         segmenter = TextureSegmenter(unlabeled=0).fit([image], [strokes])
         # The corners of the turned mosaic are black, and only masked for the second figure.
         turned = ndimage.rotate(image, 30, reshape=False, order=1)
         upright, *others = segmenter.predict([image, turned, np.ma.masked_where(~is_shown, turned)])
+        parts = segmenter.predict([image[box] for box in boxes])
+        crops += [np.mean(part == truth[box]) for part, box in zip(parts, boxes, strict=True)]
         [found] = TextureSegmenter(n_classes=5).fit_predict([image])
         pairs = confusion_matrix(truth.ravel() - 1, found.ravel())
         rows.append(
@@ -68,6 +71,10 @@ def mosaics():
     )
     for job, shares in zip(jobs, np.transpose(rows), strict=True):
         print(f"Outex mosaics {job}: {shares.mean():.2%} of pixels; the worst {shares.min():.2%}")
+    print(
+        f"Their {len(crops)} crops of 128², each by itself: {np.mean(crops):.2%} of pixels; "
+        f"{np.sum(np.less(crops, 0.8))} under 80%, the worst {min(crops):.2%}"
+    )
 
 
 def four_textures(size, spatial_dims, seed=0):

@@ -20,11 +20,11 @@ from skriesz._utils.warn import warn
 from skriesz.anomaly._locating import local_scores
 from skriesz.anomaly._map import AnomalyMap
 from skriesz.anomaly._model import Gaussians
-from skriesz.anomaly._scoring import Scorer, area_of, tiles_of_sample, without_padding
+from skriesz.anomaly._scoring import Scorer, area_of, tiles_of, without_padding
 from skriesz.anomaly._settings import detector_settings
 from skriesz.anomaly._training import learn
 from skriesz.riesz._dense_estimator import DenseEstimator
-from skriesz.riesz._dense_tiles import Workers
+from skriesz.riesz._dense_tiles import Workers, lacks_colour
 
 
 class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
@@ -86,8 +86,10 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         By which the logarithms of the cues' distances are put on one scale.
     color_ : str
         What `color` came to.
+    grey_ : TextureAnomalyDetector or None
+        With joint colour, the detector that judges grey images, by their texture alone.
     n_channels_ : int or None
-        The number of channels that images must have; None for luminance.
+        The number of channels that other images must have; None for luminance.
     exposure_ : array of shape (2, n) or None
         With `keep_contrast`, the means and the deviations by which all images are scaled.
     spacing_ : tuple of float or None
@@ -159,13 +161,11 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             self._fit_input(entries, detector_settings(self.spatial_dims))
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
-            scorer, peaks, areas, self.tail_ = learn(self._tiler(), entries, self._workers("fit"))
-            self.kinds_ = scorer.centres
-            self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
-            self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
-            self.typical_area_ = float(np.median(areas))
-            self.held_out_scores_ = self._allowances(areas) - peaks
-            self._fit_offset()
+            self._fit_surfaces(entries)
+            if (grey := self._grey_twin(colours)) is not None:
+                grey._fit_surfaces(entries)
+                self.grey_ = grey
+            self._warn_of_few_images()
             record_parameters(self)
         return self
 
@@ -192,10 +192,16 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             The negative of the highest score in each one's `anomaly_map`, with an allowance for
             its size.
         """
-        scorer, entries = self._scorer(), self._entries(X)
-        peaks, areas = np.transpose(self._workers("score").over_images(scorer.peak, entries))
+        work = partial(_peak, self._scorer(), self.grey_ and self.grey_._scorer())
+        found = self._workers("score").over_images(work, self._entries(X))
+        peaks, areas, is_grey = map(np.array, zip(*found, strict=True))
         self._warn_of_larger_images(areas.max())
-        return self._allowances(areas) - peaks
+        scores = self._allowances(areas) - peaks
+        if (grey := self.grey_) is not None:
+            # Shifted, so that one offset serves both kinds of image.
+            shifted = grey._allowances(areas) - peaks - grey.offset_ + self.offset_
+            scores[is_grey] = shifted[is_grey]
+        return scores
 
     def decision_function(self, X: ImagesLike) -> np.ndarray:
         """Return `score_samples` less `offset_`, which is negative for images with a defect."""
@@ -218,13 +224,16 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         AnomalyMap
             It converts to an array of the image's shape, and has the pixels past the threshold.
         """
-        scorer = self._scorer()
+        model, scorer = self, self._scorer()
         self._warn_of_coarse_scans([image])
-        sample = without_padding(load_image(image, self.reading()), self.settings_)
-        tiles = tiles_of_sample(scorer.tiler, sample, scorer.window)
+        sample = load_image(image, self.reading())
+        if self.grey_ is not None and lacks_colour(sample):
+            model, scorer = self.grey_, self.grey_._scorer()
+        sample = without_padding(sample, self.settings_)
+        tiles = tiles_of(scorer.tiler, sample, scorer.window)
         area = area_of(tiles)
         self._warn_of_larger_images(area)
-        threshold = float(self._allowances(area) - self.offset_)
+        threshold = float(model._allowances(area) - model.offset_)
         scores = local_scores(scorer, self._workers("anomaly_map"), sample.shape, tiles, threshold)
         if sample.inside is not None:
             scores = np.ma.masked_array(np.where(sample.inside, scores, np.nan), ~sample.inside)
@@ -241,11 +250,12 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     def _allowances(self, areas: Any) -> Any:
         """How much higher the highest score of good images of some areas is than the typical."""
         # Scores fade toward the edges, so a small image has even fewer places than its area says.
-        fading, least = 2 * self.settings_["edge_fading"], self.settings_["least_counted_side"]
+        fading, cell = 2 * self.settings_["edge_fading"], self.settings_["cell_size"] / 2
         sides, typical = (
-            np.maximum(np.power(area, 1 / self.spatial_dims) - fading, least)
+            np.maximum(np.power(area, 1 / self.spatial_dims) - fading, cell)
             for area in (areas, self.typical_area_)
         )
+        sides = np.maximum(sides, min(typical, self.settings_["least_counted_side"]))
         return self.tail_ * self.spatial_dims * np.log(sides / typical)
 
     def _warn_of_larger_images(self, area: float) -> None:
@@ -256,18 +266,26 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
                 f"expect more false alarms. Fit to images at least {side:g} pixels across."
             )
 
-    def _fit_offset(self) -> None:
-        """A new good image falls below the k-th lowest of n others with the chance k/(n + 1)."""
-        scores, rate = self.held_out_scores_, float(self.false_alarm_rate)
+    def _fit_surfaces(self, entries: list[Any]) -> None:
+        scorer, peaks, areas, self.tail_ = learn(self._tiler(), entries, self._workers("fit"))
+        self.kinds_ = scorer.centres
+        self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
+        self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
+        self.typical_area_ = float(np.median(areas))
+        self.held_out_scores_ = scores = self._allowances(areas) - peaks
+        # A new good image falls below the k-th lowest of n others with the chance k/(n + 1).
+        rate = float(self.false_alarm_rate)
         self.offset_ = float(np.quantile(scores, rate, method="weibull"))
-        needed = math.ceil(1 / rate - 1 - 1e-9)
-        if len(scores) < needed:
-            # Few images understate how images vary, so the step is a cautious one.
-            slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
-            self.offset_ += slope * math.log(rate * (len(scores) + 1))
+        # Few images understate how images vary, so the step past the lowest is a cautious one.
+        slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
+        self.offset_ += slope * min(math.log(rate * (len(scores) + 1)), 0)
+
+    def _warn_of_few_images(self) -> None:
+        count, rate = len(self.held_out_scores_), float(self.false_alarm_rate)
+        if count < (needed := math.ceil(1 / rate - 1 - 1e-9)):
             warn(
                 f"false_alarm_rate={rate:g} needs at least {needed:,} good images, and there are "
-                f"too few: {len(scores):,}. The threshold is extrapolated, so the true rate may "
+                f"too few: {count:,}. The threshold is extrapolated, so the true rate may "
                 "differ. Pass more images, or ask for a higher rate."
             )
 
@@ -280,6 +298,16 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             window = max(side, self.settings_["least_side"])
         scales = self.cue_locations_, self.cue_scales_
         return Scorer(self._tiler(), self.kinds_, gaussians, *scales, window=window)
+
+
+def _peak(
+    scorer: Scorer, grey: Scorer | None, workers: Workers, index: int, entry: Any
+) -> tuple[float, float, bool]:
+    """An entry's highest score, its area, and whether it was left to the grey scorer."""
+    sample = load_sample(entry, index, scorer.tiler.preparation.reading)
+    if grey is not None and lacks_colour(sample):
+        return *grey.peak(workers, sample), True
+    return *scorer.peak(workers, sample), False
 
 
 def _colours(reading: Reading, workers: Workers, index: int, entry: Any) -> Colours:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skriesz._input.exposure import Exposure, measure_exposure, typical_pixels
 from skriesz._input.padding import is_padding, padding_value
-from skriesz._input.samples import Sample, load_sample
+from skriesz._input.samples import Sample
 from skriesz._utils.cells import Box, block_maxima
 from skriesz._utils.lattices import Lattice
 from skriesz._utils.settings import Settings, settings_of
@@ -30,14 +30,13 @@ def without_padding(sample: Sample, settings: Settings) -> Sample:
     return sample._replace(inside=~is_outside) if is_padded else sample
 
 
-def tiles_of(tiler: Tiler, index: int, entry: Any, window: float | None = None) -> list[Tile]:
-    """Those of an entry of X, or of all its slices."""
-    sample = load_sample(entry, index, tiler.preparation.reading)
+def tiles_of(tiler: Tiler, sample: Sample, window: float | None = None) -> list[Tile]:
+    """Those of a sample, or of all its slices."""
     parts = (without_padding(part, tiler.settings) for part in sample.slices())
-    return [tile for part in parts for tile in tiles_of_sample(tiler, part, window)]
+    return [tile for part in parts for tile in _tiles(tiler, part, window)]
 
 
-def tiles_of_sample(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
+def _tiles(tiler: Tiler, sample: Sample, window: float | None) -> list[Tile]:
     """A much larger image than `window` is seen through overlapping tiles of that side."""
     spacing = tiler.preparation.relative_spacing(sample.spacing, sample.name)
     scoring = settings_of(Scoring, tiler.settings)
@@ -102,9 +101,9 @@ class Scorer:
     window: float | None = field(default=None, kw_only=True)
     """The side of the training images, if they were too small to show any slower variation."""
 
-    def peak(self, workers: Workers, index: int, entry: Any) -> tuple[float, float]:
-        """An entry's highest score, and its area."""
-        tiles = tiles_of(self.tiler, index, entry, self.window)
+    def peak(self, workers: Workers, sample: Sample) -> tuple[float, float]:
+        """A sample's highest score, and its area."""
+        tiles = tiles_of(self.tiler, sample, self.window)
         return max(workers.over_tiles(self._peak, tiles)), area_of(tiles)
 
     def at_points(self, tile: Tile) -> np.ndarray:

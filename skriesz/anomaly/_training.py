@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skriesz._input.samples import load_sample
 from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.settings import settings_of
@@ -81,6 +82,10 @@ def _learning(tiler: Tiler) -> Learning:
     return settings_of(Learning, tiler.settings)
 
 
+def _tiles(tiler: Tiler, index: int, entry: Any) -> list[Tile]:
+    return tiles_of(tiler, load_sample(entry, index, tiler.preparation.reading))
+
+
 def _parts(tile: Tile, places: np.ndarray, learning: Learning) -> np.ndarray:
     """Numbers the squares of a chessboard over the image, by their diagonal."""
     squares = (places + tile.origin) * tile.spacing // (3 * learning.cell_size)
@@ -99,7 +104,7 @@ def _some(count: int, most: int, seed: int) -> np.ndarray:
 def _draw_points(
     tiler: Tiler, most: int, workers: Workers, index: int, entry: Any
 ) -> list[_Points]:
-    tiles = tiles_of(tiler, index, entry)
+    tiles = _tiles(tiler, index, entry)
     return list(workers.over_tiles(partial(_points, tiler, most / area_of(tiles), index), tiles))
 
 
@@ -171,7 +176,7 @@ def _points_in_a_cell(tiler: Tiler, tile: Tile) -> list[int]:
 def _draw_cells(
     held_out: _HeldOut, most: int, workers: Workers, index: int, entry: Any
 ) -> np.ndarray:
-    tiles = tiles_of(held_out.tiler, index, entry)
+    tiles = _tiles(held_out.tiler, index, entry)
     work = partial(_cells, replace(held_out, index=index))
     cells = np.concatenate(list(workers.over_tiles(work, tiles)))
     return cells[_some(len(cells), most, index)]
@@ -213,7 +218,7 @@ def _measure(
 ) -> tuple[float, float, np.ndarray]:
     """An image's highest score, its area, and the highest scores of some of its cells."""
     tiler = held_out.tiler
-    tiles = tiles_of(tiler, index, entry)
+    tiles = _tiles(tiler, index, entry)
     found = workers.over_tiles(replace(held_out, index=index).at_points, tiles)
     maxima = np.concatenate(
         [

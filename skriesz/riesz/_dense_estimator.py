@@ -1,6 +1,7 @@
 """How an estimator that stands on dense features reads its images and tiles them."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from skriesz._input.preparation import Preparation
 from skriesz._input.regions import Regions
 from skriesz._input.scans import ImagesLike
 from skriesz._utils.checks import check_option
+from skriesz._utils.fitted import record_parameters
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.riesz._dense_tiles import Tiler, Workers
 
@@ -22,6 +24,7 @@ class DenseEstimator(WithUnits):
     color_: Mixing
     n_channels_: int | None
     exposure_: np.ndarray | None
+    grey_: Self | None
 
     def _check_input_parameters(self) -> None:
         super()._check_input_parameters()
@@ -35,6 +38,17 @@ class DenseEstimator(WithUnits):
     def _fit_colours(self, images: list[Colours]) -> None:
         self.color_, self.n_channels_ = choose_mixing(self.color, images)
         self.exposure_ = common_exposure(images, self.color_) if self.keep_contrast else None
+        self.grey_ = None
+
+    def _grey_twin(self, images: list[Colours]) -> Self | None:
+        """In colour, a copy that reads luminance alone, and is yet to learn from it."""
+        if self.color_ != "joint":
+            return None
+        twin = copy.copy(self)
+        twin.color = "luminance"
+        twin._fit_colours(images)
+        record_parameters(twin)
+        return twin
 
     def _entries(self, X: ImagesLike) -> list[Any]:
         entries = list(as_entries(self, X, reset=False))

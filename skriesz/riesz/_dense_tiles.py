@@ -181,6 +181,11 @@ class Tiler:
             )
 
 
+def lacks_colour(sample: Sample) -> bool:
+    """Whether it is grey, however many channels it is saved with."""
+    return sample.pixels.shape[-1] == 1 or is_grey(typical_pixels(sample))
+
+
 def slabs_of(shape: Sequence[int], multiple: int = 1) -> list[slice]:
     """Runs of rows that keep temporary arrays small."""
     n_rows = multiple * math.ceil(_SLAB_PIXELS / (multiple * math.prod(shape[1:])))

@@ -14,12 +14,9 @@ from skriesz._input.channels import as_picture
 from skriesz._input.samples import Reading, Sample, load_sample, sample_name
 from skriesz._input.scans import PATH_TYPES, Scan, as_scan
 from skriesz._io import labels_on_grid, read_image, read_region
-from skriesz._utils.warn import warn
 from skriesz.riesz._dense_tiles import slabs_of
 
 MOST_CLASSES = 255
-# A class that covers more of the labelled pixels may be the background of strokes.
-_LIKELY_BACKGROUND = 0.8
 
 
 class Labelled(NamedTuple):
@@ -151,16 +148,7 @@ def count_classes(drawn: list[Labelled], unlabeled: int | None) -> tuple[np.ndar
             f"The label images have {found}, given unlabeled={unlabeled}. Label at least 2 "
             "classes, the background included; or set n_classes, and pass no labels."
         )
-    counts = np.bincount(codes, np.concatenate([part.weights for part in drawn]))
-    largest, share = classes[counts.argmax()], counts.max() / counts.sum()
-    # As an unsigned byte, -1 becomes 255.
-    if unlabeled == -1 and len(classes) > 2 and largest in (0, 255) and share > _LIKELY_BACKGROUND:
-        warn(
-            f"{share:.0%} of the labelled pixels are {largest}, which is learned as a class. If it "
-            f"is the background of strokes, as in napari, set unlabeled={largest}. If it is a "
-            "class, unlabeled=None silences this."
-        )
-    return classes, counts
+    return classes, np.bincount(codes, np.concatenate([part.weights for part in drawn]))
 
 
 def count_pairs(truth: np.ndarray, predicted: np.ndarray, unlabeled: int | None) -> Counter[Any]:

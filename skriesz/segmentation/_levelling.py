@@ -1,7 +1,7 @@
-"""Undoing what standardising does to an image that holds mostly one class.
+"""Undoing what standardising does to an image that holds only some of the classes.
 
 A crop of one dark texture is standardised to the same mean and deviation as the whole mosaic was.
-So a gain and an offset are sought under which an image's features fit a single class.
+So a gain and an offset are sought under which an image's features fit one class, or a few.
 """
 
 import itertools
@@ -28,12 +28,15 @@ class Levelling(NamedTuple):
     levelling_points: int = 400
     # A floor under squared distances, of which the logarithm is taken.
     least_misfit: float = 1e-3
-    # The typical squared distance to the one class must be under this share of that to the
-    # nearest class, as the image is.
-    levelling_share: float = 0.8
+    # A change must lower the typical squared distance to this share: if it fits one class, and if
+    # it fits several, which is easier.
+    lone_share: float = 0.9
+    mixed_share: float = 0.8
     # Past this relative deviation of its bands' strength an image is not of one texture. Made
     # faint enough, it would still fit a plain class.
     most_unevenness: float = 0.2
+    # For the same reason, an image of several textures gets no lower gain than this.
+    least_mixed_gain: float = 0.25
 
 
 class Change(NamedTuple):
@@ -92,17 +95,27 @@ def choose_change(
     if not len(table) or (misfit := _misfit(table, shapes, settings)) <= shapes["misfit"]:
         return None
     strengths = np.linalg.norm(table[:, ~is_own_value], axis=1)
-    if strengths.std() > settings.most_unevenness * strengths.mean():
-        return None
-    least, level, best = misfit + np.log(settings.levelling_share), np.median(table, axis=0), None
+    is_even = strengths.std() <= settings.most_unevenness * strengths.mean()
+    means, is_centred = shapes["means"], is_centred[is_used]
+    least, level, best = misfit, np.median(table, axis=0), None
     for gain in np.logspace(*settings.gain_octaves, settings.n_gains, base=2):
         factors = np.where(wavelengths == 0, gain, np.sqrt(gain)).astype(np.float32)
-        offsets = (shapes["means"] - factors[is_used] * level) * is_centred[is_used]
-        means = shapes["means"] - offsets
-        misfits = _distances(table * factors[is_used], means, shapes, settings).mean(axis=1)
-        if misfits.min() < least:
-            least, best = misfits.min(), Change(factors, np.zeros_like(factors))
-            best.offsets[is_used] = offsets[misfits.argmin()]
+        scaled, trials = table * factors[is_used], []
+        if is_even:
+            offsets = (means - factors[is_used] * level) * is_centred
+            misfits = _distances(scaled, means - offsets, shapes, settings).mean(axis=1)
+            trials.append((misfits.min() - np.log(settings.lone_share), offsets[misfits.argmin()]))
+        if gain >= settings.least_mixed_gain:
+            # The classes are told by their texture, and then say what the offset is.
+            bands = scaled * ~is_centred, means * ~is_centred
+            codes = _distances(*bands, shapes, settings).argmin(axis=0)
+            offset = np.median(means[codes] - scaled, axis=0) * is_centred
+            mixed = _misfit(scaled + offset, shapes, settings)
+            trials.append((mixed - np.log(settings.mixed_share), offset))
+        for found, offset in trials:
+            if found < least:
+                least, best = found, Change(factors, np.zeros_like(factors))
+                best.offsets[is_used] = offset
     return best
 
 

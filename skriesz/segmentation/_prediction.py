@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from skriesz._utils.limits import check_output_size
 from skriesz._utils.settings import settings_of
 from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import class_scores
-from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, slabs_of
+from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, lacks_colour, slabs_of
 from skriesz.segmentation._context import with_context
 from skriesz.segmentation._discriminant import softmax
 from skriesz.segmentation._labels import count_pairs, load_pair, load_whole
@@ -46,6 +47,7 @@ class Predictor:
     classifier: Any
     offsets: np.ndarray
     shapes: ClassShapes
+    grey: "Predictor | None"
 
     def labels(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
         return self._assembled(workers, self._load(entry, index), are_labels=True)
@@ -76,23 +78,22 @@ class Predictor:
     def _tile_results(self, workers: Workers, tiles: list[Tile]) -> Iterable[Lattice]:
         """All tiles are levelled alike, as the middle one is."""
         if len(tiles) == 1:
-            return workers.over_tiles(self._lone_result, tiles)
-        change = None
-        if tiles and self.tiler.exposure is None:
-            [change] = Workers(workers.n_jobs).over_tiles(
-                self._tile_change, [tiles[len(tiles) // 2]]
-            )
-        return workers.over_tiles(partial(self._tile_result, change), tiles)
+            return [result for result, _ in workers.over_tiles(self._first_result, tiles)]
+        if not tiles or self.tiler.exposure is not None:
+            return workers.over_tiles(partial(self._tile_result, None), tiles)
+        middle = len(tiles) // 2
+        [(result, change)] = Workers(workers.n_jobs).over_tiles(self._first_result, [tiles[middle]])
+        others = tiles[:middle] + tiles[middle + 1 :]
+        results = iter(workers.over_tiles(partial(self._tile_result, change), others))
+        return chain(islice(results, middle), [result], results)
 
-    def _lone_result(self, tile: Tile) -> Lattice:
+    def _first_result(self, tile: Tile) -> tuple[Lattice, Change | None]:
         lattices = self.tiler.lattices(tile)
-        return _at_points(self, tile, lattices, self._change(lattices))
+        change = self._change(lattices)
+        return _at_points(self, tile, lattices, change), change
 
     def _tile_result(self, change: Change | None, tile: Tile) -> Lattice:
         return _at_points(self, tile, self.tiler.lattices(tile), change)
-
-    def _tile_change(self, tile: Tile) -> Change | None:
-        return self._change(self.tiler.lattices(tile))
 
     def _change(self, lattices: list[Lattice]) -> Change | None:
         if self.tiler.exposure is not None:
@@ -105,6 +106,8 @@ class Predictor:
         return choose_change(lattices, self.shapes, wavelengths, is_centred, settings)
 
     def _assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
+        if self.grey is not None and lacks_colour(sample):
+            return self.grey._assembled(workers, sample, are_labels=are_labels)
         shape = sample.shape if are_labels else (*sample.shape, len(self.classes))
         dtype = self.classes.dtype if are_labels else np.float32
         check_output_size(shape, dtype, "Use predict for labels alone, or pass parts of the image.")

@@ -25,7 +25,7 @@ from skriesz.segmentation._network import default_network, fit_network
 from skriesz.segmentation._outlines import Outline, outline
 from skriesz.segmentation._prediction import Predictor
 from skriesz.segmentation._settings import segmenter_settings
-from skriesz.segmentation._training import Lesson, Trainer
+from skriesz.segmentation._training import Examples, Lesson, Trainer
 
 
 class TextureSegmenter(DenseEstimator):
@@ -42,8 +42,9 @@ class TextureSegmenter(DenseEstimator):
         The number of textures to find when `fit` gets no labels.
     unlabeled : int or None, default=-1
         The value of pixels that have no label, which are neither learned from nor scored. Strokes
-        from napari or for scikit-image need ``unlabeled=0``. Masked and NaN pixels of a label
-        image never have a label.
+        from napari or for scikit-image need ``unlabeled=0``, and with the default `fit` refuses
+        labels that look like them. None makes every value a class. Masked and NaN pixels of a
+        label image never have a label.
     classifier : classifier, optional
         Any scikit-learn classifier with ``decision_function`` or ``predict_proba``. It gets
         standardised features of up to 90,000 points, and a seed if it has none. By default an
@@ -86,8 +87,10 @@ class TextureSegmenter(DenseEstimator):
         Whether `fit` had labels.
     color_ : str
         What `color` came to.
+    grey_ : TextureSegmenter or None
+        With joint colour, the segmenter that labels grey images, by their texture alone.
     n_channels_ : int or None
-        The number of channels that images must have; None for luminance.
+        The number of channels that other images must have; None for luminance.
     exposure_ : array of shape (2, n) or None
         With `keep_contrast`, the means and the deviations by which all images are scaled.
     ignores_padding_ : bool
@@ -100,8 +103,8 @@ class TextureSegmenter(DenseEstimator):
     class_offsets_ : array of shape (n_classes,)
         Added to the classifier's scores, since rare classes were drawn more often.
     class_shapes_ : dict
-        The classes' mean features, and a matrix that whitens them. By these an image of mostly one
-        class gets back the brightness and contrast that standardising took from it.
+        The classes' mean features, and a matrix that whitens them. By these an image of only some
+        classes gets back the brightness and contrast that standardising took from it.
     spacing_ : tuple of float or None
         The spacing of samples that carry none.
     resolution_ : float or None
@@ -178,10 +181,18 @@ class TextureSegmenter(DenseEstimator):
             width = self.settings_["blank_width"]
             look = partial(outline, self._preparation(), width, self.unlabeled, most)
             outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
-            self._fit_colours([outline.colours for outline in outlines])
+            colours = [outline.colours for outline in outlines]
+            self._fit_colours(colours)
             self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)
             self.is_supervised_ = y is not None
-            self._fit_classifier(self._fit_classes(entries, outlines))
+            trainer = self._trainer(entries, outlines)
+            examples = self._fit_classes(trainer)
+            self._fit_classifier(trainer.lesson(examples))
+            del trainer  # It may hold an image's features.
+            # From the same examples, so that textures found without labels keep their numbers.
+            if (grey := self._grey_twin(colours)) is not None:
+                grey._fit_classifier(grey._trainer(entries, outlines).lesson(examples))
+                self.grey_ = grey
             record_parameters(self)
         return self
 
@@ -258,7 +269,14 @@ class TextureSegmenter(DenseEstimator):
         """
         work, entries = partial(self._predictor().pairs, self.unlabeled), self._entries(X)
         pairs = self._workers("score").over_images(work, entries, as_label_images(y, len(entries)))
-        return mean_iou(sum(pairs, Counter()), matches_classes=not self.is_supervised_)
+        total: Counter[Any] = sum(pairs, Counter())
+        zeros = sum(count for (true, _), count in total.items() if true == 0)
+        if self.unlabeled == -1 and 0 not in self.classes_ and zeros > total.total() / 2:
+            raise ValueError(
+                "Most labels are 0, which is no class of this segmenter. If that is the unpainted "
+                "background of strokes, fit with unlabeled=0. To score it, fit with unlabeled=None."
+            )
+        return mean_iou(total, matches_classes=not self.is_supervised_)
 
     def set_params(self, **params: object) -> Self:
         """Set parameters. Those of a `classifier` that is None create the default network."""
@@ -287,31 +305,23 @@ class TextureSegmenter(DenseEstimator):
                 f"predict_proba, such as LogisticRegression(); got {self.classifier!r}."
             )
 
-    def _fit_classes(self, entries: list[Any], outlines: list[Outline]) -> Lesson:
+    def _trainer(self, entries: list[Any], outlines: list[Outline]) -> Trainer:
+        tiler = self._tiler(ignores_padding=self.ignores_padding_)
+        return Trainer(entries, outlines, tiler, self._workers("fit"))
+
+    def _fit_classes(self, trainer: Trainer) -> Examples:
         """Find the classes, and what there is to learn of them."""
         if self.n_classes is not None and not self.is_supervised_:
             self.classes_ = np.arange(self.n_classes)
-            trainer = Trainer(
-                entries,
-                outlines,
-                self._tiler(ignores_padding=self.ignores_padding_),
-                self._workers("fit"),
-            )
             return trainer.from_nothing(self.n_classes)
-        drawn = [outline.labelled for outline in outlines if outline.labelled]
+        drawn = [outline.labelled for outline in trainer.outlines if outline.labelled]
         self.classes_, counts = count_classes(drawn, self.unlabeled)
         if self.n_classes not in (None, len(self.classes_)):
             raise ValueError(
                 f"n_classes={self.n_classes}, but the label images have {len(self.classes_)} "
                 f"classes, given unlabeled={self.unlabeled}. Leave out n_classes or the labels."
             )
-        trainer = Trainer(
-            entries,
-            outlines,
-            self._tiler(ignores_padding=self.ignores_padding_),
-            self._workers("fit"),
-        )
-        return trainer.from_labels(drawn, self.classes_, counts)
+        return trainer.from_labels(drawn, self.classes_, counts, checks_ground=self.unlabeled == -1)
 
     def _fit_classifier(self, lesson: Lesson) -> None:
         table, codes, self.guess_ = lesson.table, lesson.codes, lesson.guess
@@ -340,4 +350,5 @@ class TextureSegmenter(DenseEstimator):
             self.classifier_,
             self.class_offsets_,
             self.class_shapes_,
+            self.grey_ and self.grey_._predictor(),
         )

@@ -15,6 +15,7 @@ from skriesz.segmentation._labels import Labelled
 from skriesz.segmentation._levelling import ClassShapes, Levelling, fit_shapes
 from skriesz.segmentation._outlines import Outline
 from skriesz.segmentation._points import PointReader, Points, joined
+from skriesz.segmentation._strokes import check_ground
 from skriesz.segmentation._survey import Survey, survey_of
 
 # A feature's variance below this is rounding noise.
@@ -60,8 +61,19 @@ class Lesson(NamedTuple):
     class_shapes: ClassShapes
 
 
+class Examples(NamedTuple):
+    """Points whose classes are known, or have been found."""
+
+    points: Points
+    sizes: np.ndarray
+    """Those of the classes."""
+    n_poolings: int
+    area: float
+    """That of the regions that the points stand for, in pixels of the resolution."""
+
+
 class Trainer:
-    """Makes the lesson of some images."""
+    """Finds the examples in some images, and makes a lesson of them."""
 
     def __init__(
         self, entries: list[Any], outlines: list[Outline], tiler: Tiler, workers: Workers
@@ -71,11 +83,16 @@ class Trainer:
         self.training = settings_of(Training, tiler.settings)
         self.growing = settings_of(Growing, tiler.settings)
 
-    def from_labels(self, drawn: list[Labelled], classes: np.ndarray, counts: np.ndarray) -> Lesson:
+    def from_labels(
+        self, drawn: list[Labelled], classes: np.ndarray, counts: np.ndarray, *, checks_ground: bool
+    ) -> Examples:
         """From some labelled pixels of each image, and the number of all in each class."""
         positions, labels, weights = map(np.concatenate, zip(*drawn, strict=True))
         images = np.repeat(np.arange(len(drawn)), [len(part.labels) for part in drawn])
         labelled = Points(images, positions, np.searchsorted(classes, labels))
+        if checks_ground:
+            spacings = np.array([outline.spacing for outline in self.outlines])
+            check_ground(self.reader, labelled, spacings, classes, counts)
         # Neighbouring pixels have nearly the same features.
         wanted = min(max(counts.sum() / 4, self.training.most_strokes), self.training.most_labelled)
         labelled = self._draw(labelled, weights, wanted)
@@ -85,15 +102,15 @@ class Trainer:
                 part.weights.sum() * math.prod(outline.spacing)
                 for part, outline in zip(drawn, self.outlines, strict=True)
             )
-            return self._lesson(labelled, counts, self._supported_poolings(area), area)
+            return Examples(labelled, counts, self._supported_poolings(area), area)
         strokes = self._draw(labelled, np.ones(len(labelled.codes)), self.training.most_strokes)
         survey, points = survey_of(self.reader, self.outlines, self.training.most_surveyed, strokes)
         codes = grow_strokes(survey, len(classes), self.growing)
         sizes = np.bincount(np.r_[codes, strokes.codes])
         points = joined([labelled, self._draw_grown(survey, points._replace(codes=codes))])
-        return self._lesson(points, sizes, self.training.least_poolings, survey.area)
+        return Examples(points, sizes, self.training.least_poolings, survey.area)
 
-    def from_nothing(self, n_classes: int) -> Lesson:
+    def from_nothing(self, n_classes: int) -> Examples:
         """From the textures that the images are found to hold."""
         survey, points = survey_of(self.reader, self.outlines, self.training.most_surveyed)
         codes = find_textures(survey, n_classes, self.growing)
@@ -103,10 +120,10 @@ class Trainer:
                 "Lower n_classes, or pass more of the images."
             )
         points = self._draw_grown(survey, points._replace(codes=codes))
-        return self._lesson(points, np.bincount(codes), self.training.least_poolings, survey.area)
+        return Examples(points, np.bincount(codes), self.training.least_poolings, survey.area)
 
-    def _lesson(self, points: Points, sizes: np.ndarray, n_poolings: int, area: float) -> Lesson:
-        """`area` is that of the regions that the points stand for, in pixels of the resolution."""
+    def lesson(self, examples: Examples) -> Lesson:
+        points, sizes, n_poolings, area = examples
         n_channels = len(self.tiler.features.wavelengths())
         table = self.reader.table(points)[:, : n_poolings * n_channels]
         levelling = settings_of(Levelling, self.tiler.settings)

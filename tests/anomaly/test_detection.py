@@ -95,9 +95,16 @@ def test_a_stain_of_another_colour_is_a_defect_at_any_exposure():
     assert detector.predict([good, stained, redyed]).tolist() == [1, -1, -1]
     forms = [stained.astype("u1"), 257 * stained.astype("u1").astype("u2"), stained // 1 / 255]
     np.testing.assert_allclose(np.diff(detector.score_samples(forms)), 0, atol=0.02)
-    assert fitted([dyed(seed) for seed in range(6)], color="luminance").predict([stained]) == 1
-    with pytest.raises(ValueError, match=r"is grey.*color=\"luminance\""):
-        detector.predict([GOOD])
+    plain = fitted([dyed(seed) for seed in range(6)], color="luminance")
+    assert plain.predict([stained]) == 1
+
+    greys = [GOOD, DEFECTS["knot"]]
+    expected = plain.decision_function(greys)
+    mixed = detector.decision_function([stained, *greys, *(np.dstack([a] * 3) for a in greys)])
+    np.testing.assert_allclose(mixed[1:], np.tile(expected, 2), atol=1e-4)
+    assert mixed[0] == detector.decision_function([stained])[0]
+    found = detector.anomaly_map(greys[1])
+    assert found.threshold - found.scores.max() == pytest.approx(expected[1], abs=1e-4)
 
 
 def test_one_image_of_each_of_several_kinds_is_enough():

@@ -15,6 +15,14 @@ def test_a_crop_of_one_texture_keeps_its_label_at_any_gain():
         assert np.mean(found == brighter) > 0.999
 
 
+def test_a_crop_of_two_faint_textures_keeps_their_labels():
+    textures = make_textures(4, 1, 128, noise=0.5)[0]
+    gains, levels = np.reshape([[5, 12, 30, 20], [40, 60, 120, 200]], (2, 4, 1, 1))
+    image, truth = np.hstack(textures * gains + levels), np.indices((128, 512))[1] // 128
+    segmenter = TextureSegmenter().fit([image], [truth])
+    assert segmenter.score([image[:, 64:192]], [truth[:, 64:192]]) > 0.9
+
+
 def test_an_empty_tile_is_background_and_a_textured_one_is_not():
     textures = make_textures(3, 1, 128, noise=0.3)[0] * 25 + 110
     empty = np.random.default_rng(0).normal(240, 1, (128, 128))

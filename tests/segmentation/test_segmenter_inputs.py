@@ -50,10 +50,21 @@ def test_colour_is_used_whatever_the_exposure_and_the_type(coloured):
     )
 
 
+@pytest.mark.parametrize("labels", [[STROKES], None], ids=["strokes", "no labels"])
+def test_a_colour_model_labels_grey_by_its_texture_however_it_is_saved(labels):
+    grey = 120 + 20 * IMAGE
+    tinted = grey[..., None] * np.where(TRUTH[..., None] == 1, [1.1, 0.95, 1], [0.9, 1.05, 1])
+    segmenter = TextureSegmenter(2, 0).fit([tinted], labels)
+    in_colour, one, three = segmenter.predict([tinted, grey, np.dstack([grey] * 3)])
+    assert segmenter.color_ == "joint"
+    assert np.mean(one == in_colour) > 0.95
+    np.testing.assert_array_equal(one, three)
+
+
 @pytest.mark.parametrize("image", [IMAGE, np.dstack([IMAGE] * 3)], ids=["one channel", "three"])
-def test_a_colour_model_refuses_grey(coloured, image):
+def test_a_model_of_separate_channels_refuses_grey(image):
     with pytest.raises(ValueError, match=r'Sample 0 is grey.*color="luminance"'):
-        coloured.predict([image])
+        TextureSegmenter(color="channels").fit([COLOUR], [TRUTH]).predict([image])
 
 
 def test_grey_among_the_training_images_leaves_luminance_and_says_so():
@@ -129,12 +140,26 @@ def test_a_label_file_in_other_axes_lines_up_with_its_scan(tmp_path):
     assert np.mean(found == truth) > 0.97
 
 
-def test_strokes_on_zero_are_pointed_out_but_a_class_zero_is_not(recwarn):
+@pytest.mark.parametrize(("labels", "ground"), [(STROKES, 0), ((STROKES - 1).astype("u1"), 255)])
+def test_strokes_on_an_unpainted_background_are_refused(labels, ground):
+    with pytest.raises(ValueError, match=f"look like strokes.*set unlabeled={ground}"):
+        TextureSegmenter().fit([IMAGE], [labels])
+    assert len(TextureSegmenter(unlabeled=ground).fit([IMAGE], [labels]).classes_) == 2
+    assert len(TextureSegmenter(unlabeled=None).fit([IMAGE], [labels]).classes_) == 3
+
+
+def test_strokes_on_an_unpainted_background_are_not_scored(grey):
+    with pytest.raises(ValueError, match=r"Most labels are 0.*unlabeled=0"):
+        grey.score([IMAGE], [STROKES])
+
+
+def test_thin_objects_in_a_matrix_of_zero_are_no_strokes(recwarn):
+    image = NOISE + np.choose(STROKES, [0, -4, 4])
+    TextureSegmenter().fit([image], [STROKES == 1])
     assert TextureSegmenter().fit([IMAGE], [TRUTH - 1]).classes_.tolist() == [0, 1]
-    TextureSegmenter(unlabeled=None).fit([IMAGE], [STROKES])
     assert not recwarn
-    with pytest.warns(UserWarning, match="napari, set unlabeled=0"):
-        TextureSegmenter().fit([IMAGE], [STROKES])
+    with pytest.warns(UserWarning, match=r"learned as a class.*napari, set unlabeled=0"):
+        assert TextureSegmenter().fit([image], [STROKES]).classes_.tolist() == [0, 1, 2]
 
 
 @pytest.mark.filterwarnings("error")

@@ -46,6 +46,17 @@ def test_tiles_leave_no_seams(shape, repeats, spacing):
     assert np.mean(whole.argmax(axis=-1) == parts.argmax(axis=-1)) > 0.999
 
 
+def test_each_tile_is_filtered_once(fitted, monkeypatch):
+    cores, lattices = [], _dense_tiles.Tiler.lattices
+    monkeypatch.setattr(
+        _dense_tiles.Tiler,
+        "lattices",
+        lambda self, a: cores.append(str(a.core)) or lattices(self, a),
+    )
+    in_small_tiles(fitted).predict([np.tile(IMAGE, (1, 9))])
+    assert len(cores) == len(set(cores)) > 1
+
+
 def test_strokes_are_grown_across_tiles_and_images(monkeypatch):
     settings = _segmenter.segmenter_settings(2) | {"tile_values": 1}
     monkeypatch.setattr(_segmenter, "segmenter_settings", lambda _: settings)
