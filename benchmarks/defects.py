@@ -114,19 +114,26 @@ def planted():
         report(f"Planted in {name}", pairs, ", ".join(by_kind))
 
 
+SIDES = 64, 128, 256, 512
+
+
+def alarms_by_size(seed):
+    """On one generated surface: by the side that was learned from, and the side that is scored."""
+    random, alarms = np.random.default_rng(seed), np.zeros((3, len(SIDES)))
+    images = np.array([_defects.plastic(random, 0.6 + 0.4 * seed, 512) for _ in range(160)])
+    # One threshold from 40 images is uncertain by about 3 points, so there are four draws.
+    for train, test in itertools.pairwise(images.reshape(4, 40, 512, 512)[[0, 1, 2, 3, 0]]):
+        for row, learned in zip(alarms, SIDES, strict=False):
+            detector = TextureAnomalyDetector().fit(train[:, :learned, :learned])
+            row += [np.mean(detector.predict(test[:, :n, :n]) == -1) / 4 for n in SIDES]
+    return alarms
+
+
 def sizes():
     """False alarms on generated surfaces of other sizes than those that were learned from."""
-    random, sides = np.random.default_rng(0), (64, 128, 256, 512)
-    alarms = np.zeros((3, len(sides)))
-    for grain in 0.6, 1.0, 1.4:
-        images = np.array([_defects.plastic(random, grain, 512) for _ in range(160)])
-        # One threshold from 40 images is uncertain by about 3 points, so there are 12 in all.
-        for train, test in itertools.pairwise(images.reshape(4, 40, 512, 512)[[0, 1, 2, 3, 0]]):
-            for row, learned in zip(alarms, sides, strict=False):
-                detector = TextureAnomalyDetector().fit(train[:, :learned, :learned])
-                row += [np.mean(detector.predict(test[:, :n, :n]) == -1) / 12 for n in sides]
-    for row, learned in zip(alarms, sides, strict=False):
-        shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(sides, row, strict=True))
+    alarms = np.mean([alarms_by_size(seed) for seed in range(3)], axis=0)
+    for row, learned in zip(alarms, SIDES, strict=False):
+        shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(SIDES, row, strict=True))
         print(f"From 40 images of {learned}², asking for 5%: false alarms at {shares}")
 
 
