@@ -5,6 +5,7 @@
 SKRIESZ_DATA holds AITEX/, Brodatz/ and Outex_TC_00010/.
 """
 
+import itertools
 import sys
 import tempfile
 import tracemalloc
@@ -78,12 +79,20 @@ def aitex():
         pairs = [decisions(*pair, change) for pair in zip(detectors, fabrics, strict=True)]
         each = np.round([area_under_curve(*pair) for pair in pairs], 3)
         report(f"AITEX, {title}", pairs, f"by fabric {each}")
-    by_pixel = []
+    by_pixel, marks = [], []
     for detector, fabric in zip(detectors, fabrics, strict=True):
         maps = [np.asarray(detector.anomaly_map(image)) for image in fabric.good + fabric.defective]
         truth = [np.zeros(image.shape, bool) for image in fabric.good] + fabric.masks
+        for image, mask in zip(fabric.defective, fabric.masks, strict=True):
+            if (marked := detector.anomaly_map(image).defects).any() and mask.any():
+                marks.append([marked.mean(), mask.mean(), marked[mask].mean()])
         by_pixel.append(roc_auc_score(np.ravel(truth), np.ravel(maps)))
     print(f"{'AITEX, by pixel':<34} AUC {np.mean(by_pixel):.3f}  by fabric {np.round(by_pixel, 3)}")
+    area, true_area, covered = np.mean(marks, axis=0)
+    print(
+        f"  Defects that are found fill {true_area:.1%} of a tile. The marks fill {area:.1%}, at "
+        f"most {np.max(marks, axis=0)[0]:.0%}, and cover {covered:.0%} of a defect."
+    )
     for title, firsts in ("the first two tiles", [0]), ("each of eight pairs", range(0, 16, 2)):
         pairs = [
             decisions(TextureAnomalyDetector().fit(fabric.train[first : first + 2]), fabric)
@@ -105,17 +114,26 @@ def planted():
         report(f"Planted in {name}", pairs, ", ".join(by_kind))
 
 
+SIDES = 64, 128, 256, 512
+
+
+def alarms_by_size(seed):
+    """On one generated surface: by the side that was learned from, and the side that is scored."""
+    random, alarms = np.random.default_rng(seed), np.zeros((3, len(SIDES)))
+    images = np.array([_defects.plastic(random, 0.6 + 0.4 * seed, 512) for _ in range(160)])
+    # One threshold from 40 images is uncertain by about 3 points, so there are four draws.
+    for train, test in itertools.pairwise(images.reshape(4, 40, 512, 512)[[0, 1, 2, 3, 0]]):
+        for row, learned in zip(alarms, SIDES, strict=False):
+            detector = TextureAnomalyDetector().fit(train[:, :learned, :learned])
+            row += [np.mean(detector.predict(test[:, :n, :n]) == -1) / 4 for n in SIDES]
+    return alarms
+
+
 def sizes():
     """False alarms on generated surfaces of other sizes than those that were learned from."""
-    random, sides = np.random.default_rng(0), (64, 128, 256, 512)
-    alarms = np.zeros((3, len(sides)))
-    for grain in 0.6, 1.0, 1.4:
-        images = np.array([_defects.plastic(random, grain, 512) for _ in range(80)])
-        for row, learned in zip(alarms, sides, strict=False):
-            detector = TextureAnomalyDetector().fit(images[:40, :learned, :learned])
-            row += [np.mean(detector.predict(images[40:, :n, :n]) == -1) / 3 for n in sides]
-    for row, learned in zip(alarms, sides, strict=False):
-        shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(sides, row, strict=True))
+    alarms = np.mean([alarms_by_size(seed) for seed in range(3)], axis=0)
+    for row, learned in zip(alarms, SIDES, strict=False):
+        shares = ", ".join(f"{n}²: {share:.1%}" for n, share in zip(SIDES, row, strict=True))
         print(f"From 40 images of {learned}², asking for 5%: false alarms at {shares}")
 
 

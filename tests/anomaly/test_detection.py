@@ -13,6 +13,7 @@ from skriesz import TextureAnomalyDetector
 from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice
 from skriesz.anomaly._light import trend
+from skriesz.anomaly._settings import Looking
 
 GOOD = cloth(100)
 ROWS, COLUMNS = np.indices(GOOD.shape)
@@ -63,6 +64,12 @@ def test_the_corners_of_a_turned_image_are_left_out(detector):
     assert detector.predict([ndimage.rotate(DEFECTS["knot"], 30)]) == -1
 
 
+def test_a_blank_side_or_hole_is_a_defect_and_no_padding(detector):
+    holed = ndimage.rotate(cloth(101), 30)
+    holed[60:70, 60:70] = 0
+    assert detector.predict([np.where(ROWS < 12, 0, GOOD), holed]).tolist() == [-1, -1]
+
+
 def test_exposure_and_uneven_light_hardly_change_the_score(detector):
     for image in GOOD, DEFECTS["knot"]:
         ramp = 0.8 + 0.4 * (ROWS + COLUMNS) / 190
@@ -88,9 +95,16 @@ def test_a_stain_of_another_colour_is_a_defect_at_any_exposure():
     assert detector.predict([good, stained, redyed]).tolist() == [1, -1, -1]
     forms = [stained.astype("u1"), 257 * stained.astype("u1").astype("u2"), stained // 1 / 255]
     np.testing.assert_allclose(np.diff(detector.score_samples(forms)), 0, atol=0.02)
-    assert fitted([dyed(seed) for seed in range(6)], color="luminance").predict([stained]) == 1
-    with pytest.raises(ValueError, match=r"is grey.*color=\"luminance\""):
-        detector.predict([GOOD])
+    plain = fitted([dyed(seed) for seed in range(6)], color="luminance")
+    assert plain.predict([stained]) == 1
+
+    greys = [GOOD, DEFECTS["knot"]]
+    expected = plain.decision_function(greys)
+    mixed = detector.decision_function([stained, *greys, *(np.dstack([a] * 3) for a in greys)])
+    np.testing.assert_allclose(mixed[1:], np.tile(expected, 2), atol=1e-4)
+    assert mixed[0] == detector.decision_function([stained])[0]
+    found = detector.anomaly_map(greys[1])
+    assert found.threshold - found.scores.max() == pytest.approx(expected[1], abs=1e-4)
 
 
 def test_one_image_of_each_of_several_kinds_is_enough():
@@ -106,6 +120,11 @@ def test_the_rate_holds_for_images_of_other_sizes():
     for shape in (64, 64), (96, 96), (192, 256):
         alarms = detector.predict([grain(seed, shape) for seed in range(100, 140)]) == -1
         assert 0.02 < alarms.mean() < 0.45
+
+
+def test_small_images_raise_no_more_alarms_than_the_large_training_ones():
+    detector = TextureAnomalyDetector(0.1).fit([grain(seed, (192, 192)) for seed in range(19)])
+    assert np.mean(detector.predict([grain(seed, (56, 56)) for seed in range(100, 200)]) < 0) < 0.2
 
 
 def test_too_few_images_for_the_rate_bring_a_warning_and_a_wider_margin():
@@ -130,7 +149,7 @@ def test_a_defective_training_image_has_the_lowest_held_out_score():
 def test_the_trend_of_a_plane_is_that_plane_up_to_the_edges():
     plane = (np.indices((50, 70)) * [[[0.02]], [[-0.01]]]).sum(axis=0, dtype="f4")[..., None]
     lattice = Lattice(plane, (2, 2), (1.0, 1.0), np.ones_like(plane))
-    np.testing.assert_allclose(trend(lattice, 48.0), plane, atol=0.01)
+    np.testing.assert_allclose(trend(lattice, Looking()), plane, atol=0.01)
 
 
 def test_block_maxima_take_in_the_last_smaller_blocks():
