@@ -243,6 +243,8 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         remedies = ["draw larger regions"]
         if not (self.use_surroundings or self._needs_room):
             remedies.append("let the filters see past the regions with use_surroundings=True")
+        if self.resolution_ is not None:
+            remedies.append(f"set a finer resolution than {self.resolution_:g}")
         if not isinstance(entries[0], View):  # Our own estimators fill the gaps themselves.
             remedies += [f"set n_scales={fewest + self._extra_scales}"] * (fewest > 0)
             remedies.append("impute the missing values")

@@ -13,8 +13,8 @@ from skriesz._utils.checks import check_integer
 from skriesz._utils.limits import check_size
 
 _VOLUME_REMEDY = (
-    "For volumes, set spatial_dims=3 in RieszFilterbank, RieszCovariance, TextureClassifier or "
-    "riesz_transform. The others are 2-D only, and take skriesz.Scan(volume, slice_axis=...)."
+    "For volumes, set spatial_dims=3; for a retriever, in its features=RieszCovariance(). The "
+    "curvelets and the learner are 2-D only, and take skriesz.Scan(volume, slice_axis=...)."
 )
 
 
@@ -39,12 +39,18 @@ def _as_array(source: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} is missing ({source}). Leave it out, with its label.")
     if sparse.issparse(source):
         raise TypeError(f"{name} is sparse; convert it with .toarray().")
+    if hasattr(source, "GetSpacing") or hasattr(source, "dataobj"):
+        raise TypeError(
+            f"{name} is a SimpleITK or nibabel image, whose spacing and axes would be lost. Pass "
+            "its file's path, or its array as skriesz.Scan(array, spacing=...)."
+        )
     try:
         array = source if isinstance(source, np.ma.MaskedArray) else np.asarray(source)
         return array.astype(float) if array.dtype == object else array
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"{name} is not an image ({error}). Pass an array, a PIL image or a file's path."
+            f"{name} is not an image ({error}). Pass an array, a PIL image or a file's path; and "
+            "for an image with a region, skriesz.Scan(image, region)."
         ) from error
 
 

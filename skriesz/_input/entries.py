@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import Bunch
 from sklearn.utils.validation import validate_data
 
 from skriesz._input.samples import has_region, is_lazy
@@ -35,6 +36,8 @@ def as_entries(estimator: BaseEstimator, X: Any, *, reset: bool) -> Entries:
         )
     if sparse.issparse(X):
         raise TypeError("X is sparse; convert it with .toarray(), and set image_shape.")
+    if isinstance(X, Bunch) and "images" in X:
+        raise TypeError("X is a whole data set; pass its .images.")
     if isinstance(X, Mapping | set) or not (hasattr(X, "__iter__") or hasattr(X, "__array__")):
         raise TypeError(f"X must be an array or a list of images, got {type(X).__name__}.")
     if isinstance(X, Iterator):

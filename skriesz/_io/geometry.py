@@ -129,7 +129,7 @@ def on_grid(values: np.ndarray, region: Picture, image: Picture, name: str) -> n
         if own_grid != grid or image.pixels.ndim > len(grid) + 1:
             raise ValueError(
                 f"{name} has shape {image.pixels.shape} and its region {values.shape}. "
-                "Resample the region to the image's grid."
+                "Check that they belong together. If so, resample the region to the image's grid."
             )
         return values
     affines = [affine]
@@ -151,8 +151,8 @@ def _on_lattice(
     if not error <= _ROUNDING:
         raise ValueError(
             f"{name} and its region lie on different grids: their spacing, origin or axes differ, "
-            f"so that voxels are up to {offset:.3g} mm ({error:.2g} voxels) off. Resample the "
-            "region to the image's grid."
+            f"so that voxels are up to {offset:.3g} mm ({error:.2g} voxels) off. Check that they "
+            "belong together. If so, resample the region to the image's grid."
         )
     signs = turn.sum(axis=1)
     values = values.transpose(*np.abs(turn).argmax(axis=1), *range(3, values.ndim))

@@ -7,6 +7,8 @@ import numpy as np
 from skriesz._io.geometry import on_grid
 from skriesz._io.picture import Picture
 
+_MOST_LABELS = 16
+
 
 def labels_on_grid(image: Picture, region: Picture, name: str) -> np.ndarray:
     """The region's values on the image's grid, with a last axis if it has colours or layers.
@@ -31,6 +33,12 @@ def region_mask(
         inside = np.asarray(values.any(axis=-1) if has_channels else values != 0)
         if region.pixels.ndim > (region.spatial_dims or 0) and region.affine is None:
             _check_background(inside, region, name)
+        if values.dtype != bool and _has_few_values(image.pixels) and _is_picture(values):
+            raise ValueError(
+                f"{name} has only a few different values, while its region varies from pixel to "
+                "pixel, so the two seem to be swapped. Pass the image first. If they are in the "
+                "right order, pass the region as a boolean array."
+            )
     else:
         if has_channels and (values != values[..., :1]).any():
             raise ValueError(
@@ -47,6 +55,20 @@ def region_mask(
             "sample out."
         )
     return inside
+
+
+def _has_few_values(pixels: np.ndarray) -> bool:
+    """Nearly every image shows more in a few of its pixels, which spares reading the rest."""
+    flat = np.ma.getdata(pixels).flat
+    steps = (1 + pixels.size // count for count in (251, 2**20))
+    return all(len(np.unique(flat[::step])) <= _MOST_LABELS for step in steps)
+
+
+def _is_picture(values: np.ndarray) -> bool:
+    """Labels, even of many objects or with soft edges, are mostly equal to their neighbours."""
+    flat = np.ravel(values, order="K")
+    is_rough = 2 * np.count_nonzero(flat[1:] != flat[:-1]) > np.count_nonzero(flat)
+    return is_rough and not _has_few_values(values)
 
 
 def _has_label(values: np.ndarray, label: float | Sequence[float], name: str) -> np.ndarray:

@@ -3,6 +3,7 @@
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 from estimators import all_estimators, name_of, output, transformers
 from PIL import Image
 from sklearn.base import clone
@@ -91,7 +92,7 @@ def test_regions_pair_with_arrays_colour_and_files(tmp_path):
     [
         (X, DISCS[1:], None, "6 images and 5 regions"),
         (X[0], DISC, None, r"pass \[image\]"),
-        (X[:1], [DISC[1:]], None, "Sample 0 has shape.*Resample"),
+        (X[:1], [DISC[1:]], None, "Sample 0 has shape.*resample"),
         (X[:2], [DISC, DISC * 0], None, "Sample 1 has an empty region"),
         (X[:1], [DISC], 3, "no pixel is of label 3"),
         (X[:1], [Image.new("RGB", (64, 64), (3, 0, 0))], 3, "region in colour"),
@@ -199,3 +200,19 @@ def test_the_classifier_takes_masked_volumes_of_different_spacings():
 
     classifier = TextureClassifier(spatial_dims=3).fit(*cohort((0.7, 0.7, 1.4)))
     assert classifier.score(*cohort((1.4, 1, 1), rotate=True, random_state=1)) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u1", "i2"])
+def test_a_scan_in_the_place_of_its_mask_is_refused(dtype):
+    scan, features = (128 + 30 * X[0]).clip(0, 255).astype(dtype), RieszFilterbank(2, 2)
+    with pytest.raises(ValueError, match="seem to be swapped"):
+        features.fit_transform([Scan(DISC.astype("u1"), scan)])
+    objects = DISC * (1 + ROWS // 8 * 8 + COLUMNS // 8)
+    rows = features.fit_transform([Scan(X[0] > 0, objects), Scan(X[0] > 0, DISC)])
+    np.testing.assert_array_equal(*rows)
+
+
+def test_other_libraries_images_are_refused_since_their_spacing_would_be_lost():
+    for image in SimpleITK.GetImageFromArray(VOLUME), nibabel.Nifti1Image(VOLUME, np.eye(4)):
+        with pytest.raises(TypeError, match="Pass its file's path"):
+            RieszFilterbank(2, 2, spatial_dims=3).fit_transform([Scan(image, LABELS)])

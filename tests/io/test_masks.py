@@ -124,5 +124,5 @@ def test_regions_in_colour():
 
 
 def test_arrays_of_other_shapes_are_refused():
-    with pytest.raises(ValueError, match=r"Sample 0 has shape.*Resample"):
+    with pytest.raises(ValueError, match=r"Sample 0 has shape.*resample"):
         selected(IMAGE, DISC[1:])
