@@ -38,7 +38,7 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     Parameters
     ----------
     false_alarm_rate : float, default=0.05
-        The share of new good images, of any size, for which `predict` should give −1. `fit` sets
+        The share of new good images for which `predict` should give −1. `fit` sets
         the threshold on held-out images. It needs 1/rate − 1 of them, and with fewer it
         extrapolates and warns.
     color : {"auto", "joint", "channels", "luminance"}, default="auto"
