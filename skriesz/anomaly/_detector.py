@@ -162,9 +162,9 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
             self._fit_surfaces(entries)
-            if (grey := self._grey_twin(colours)) is not None:
-                grey._fit_surfaces(entries)
-                self.grey_ = grey
+            self._add_grey(colours)
+            if self.grey_ is not None:
+                self.grey_._fit_surfaces(entries)
             self._warn_of_few_images()
             record_parameters(self)
         return self
@@ -197,9 +197,9 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         peaks, areas, is_grey = map(np.array, zip(*found, strict=True))
         self._warn_of_larger_images(areas.max())
         scores = self._allowances(areas) - peaks
-        if (grey := self.grey_) is not None:
+        if self.grey_ is not None:
             # Shifted, so that one offset serves both kinds of image.
-            shifted = grey._allowances(areas) - peaks - grey.offset_ + self.offset_
+            shifted = self.grey_._allowances(areas) - peaks - self.grey_.offset_ + self.offset_
             scores[is_grey] = shifted[is_grey]
         return scores
 
@@ -224,16 +224,16 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         AnomalyMap
             It converts to an array of the image's shape, and has the pixels past the threshold.
         """
-        model, scorer = self, self._scorer()
+        scorer, threshold_at = self._scorer(), self._threshold
         self._warn_of_coarse_scans([image])
         sample = load_image(image, self.reading())
         if self.grey_ is not None and lacks_colour(sample):
-            model, scorer = self.grey_, self.grey_._scorer()
+            scorer, threshold_at = self.grey_._scorer(), self.grey_._threshold
         sample = without_padding(sample, self.settings_)
         tiles = tiles_of(scorer.tiler, sample, scorer.window)
         area = area_of(tiles)
         self._warn_of_larger_images(area)
-        threshold = float(model._allowances(area) - model.offset_)
+        threshold = threshold_at(area)
         scores = local_scores(scorer, self._workers("anomaly_map"), sample.shape, tiles, threshold)
         if sample.inside is not None:
             scores = np.ma.masked_array(np.where(sample.inside, scores, np.nan), ~sample.inside)
@@ -257,6 +257,9 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         )
         sides = np.maximum(sides, min(typical, self.settings_["least_counted_side"]))
         return self.tail_ * self.spatial_dims * np.log(sides / typical)
+
+    def _threshold(self, area: float) -> float:
+        return float(self._allowances(area) - self.offset_)
 
     def _warn_of_larger_images(self, area: float) -> None:
         side, ratio = self.settings_["least_side"], self.settings_["larger_ratio"]

@@ -40,15 +40,12 @@ class DenseEstimator(WithUnits):
         self.exposure_ = common_exposure(images, self.color_) if self.keep_contrast else None
         self.grey_ = None
 
-    def _grey_twin(self, images: list[Colours]) -> Self | None:
-        """In colour, a copy that reads luminance alone, and is yet to learn from it."""
-        if self.color_ != "joint":
-            return None
-        twin = copy.copy(self)
-        twin.color = "luminance"
-        twin._fit_colours(images)
-        record_parameters(twin)
-        return twin
+    def _add_grey(self, images: list[Colours]) -> None:
+        """In colour, make `grey_` a copy that reads luminance alone, and is yet to learn."""
+        if self.color_ == "joint":
+            self.grey_ = copy.copy(self).set_params(color="luminance")
+            self.grey_._fit_colours(images)
+            record_parameters(self.grey_)
 
     def _entries(self, X: ImagesLike) -> list[Any]:
         entries = list(as_entries(self, X, reset=False))

@@ -50,14 +50,14 @@ class Predictor:
     grey: "Predictor | None"
 
     def labels(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
-        return self._assembled(workers, self._load(entry, index), are_labels=True)
+        return self.assembled(workers, self._load(entry, index), are_labels=True)
 
     def probabilities(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
-        return self._assembled(workers, self._load(entry, index), are_labels=False)
+        return self.assembled(workers, self._load(entry, index), are_labels=False)
 
     def texture_map(self, workers: Workers, index: int, entry: Any) -> TextureMap:
         sample = self._load(entry, index)
-        probabilities = self._assembled(workers, sample, are_labels=False)
+        probabilities = self.assembled(workers, sample, are_labels=False)
         labels = self.classes[np.ma.getdata(probabilities).argmax(axis=-1)]
         if sample.inside is not None:
             labels = np.ma.masked_array(labels, ~sample.inside)
@@ -70,7 +70,7 @@ class Predictor:
     ) -> Counter[Any]:
         """As `count_pairs` gives them."""
         sample, truth = load_pair(entry, labels, index, self.tiler.preparation.reading)
-        return count_pairs(truth, self._assembled(workers, sample, are_labels=True), unlabeled)
+        return count_pairs(truth, self.assembled(workers, sample, are_labels=True), unlabeled)
 
     def _load(self, entry: Any, index: int) -> Sample:
         return load_whole(entry, index, self.tiler.preparation.reading)
@@ -105,9 +105,9 @@ class Predictor:
         settings = settings_of(Levelling, self.tiler.settings)
         return choose_change(lattices, self.shapes, wavelengths, is_centred, settings)
 
-    def _assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
+    def assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
         if self.grey is not None and lacks_colour(sample):
-            return self.grey._assembled(workers, sample, are_labels=are_labels)
+            return self.grey.assembled(workers, sample, are_labels=are_labels)
         shape = sample.shape if are_labels else (*sample.shape, len(self.classes))
         dtype = self.classes.dtype if are_labels else np.float32
         check_output_size(shape, dtype, "Use predict for labels alone, or pass parts of the image.")

@@ -190,9 +190,9 @@ class TextureSegmenter(DenseEstimator):
             self._fit_classifier(trainer.lesson(examples))
             del trainer  # It may hold an image's features.
             # From the same examples, so that textures found without labels keep their numbers.
-            if (grey := self._grey_twin(colours)) is not None:
-                grey._fit_classifier(grey._trainer(entries, outlines).lesson(examples))
-                self.grey_ = grey
+            self._add_grey(colours)
+            if self.grey_ is not None:
+                self.grey_._fit_classifier(self.grey_._trainer(entries, outlines).lesson(examples))
             record_parameters(self)
         return self
 
