@@ -68,7 +68,7 @@ def _is_picture(values: np.ndarray) -> bool:
     """Labels, even of many objects or with soft edges, are mostly equal to their neighbours."""
     flat = np.ravel(values, order="K")
     is_rough = 2 * np.count_nonzero(flat[1:] != flat[:-1]) > np.count_nonzero(flat)
-    return is_rough and not _has_few_values(values)
+    return bool(is_rough) and not _has_few_values(values)
 
 
 def _has_label(values: np.ndarray, label: float | Sequence[float], name: str) -> np.ndarray:

@@ -28,6 +28,7 @@ def run_tasks(
     title: str | None = None,
     *,
     needs_worker: bool = False,
+    prefer: str = "threads",
 ) -> Iterator[Result]:
     """Yield `function(task)` in order, on joblib's backend; with a `title`, show the progress.
 
@@ -37,7 +38,7 @@ def run_tasks(
     if len(tasks) == 1 and not needs_worker:
         results: Iterable[Result] = map(function, tasks)
     else:
-        results = _in_workers(function, tasks, n_jobs, needs_worker)
+        results = _in_workers(function, tasks, n_jobs, needs_worker, prefer)
     progress = Progress(title, len(tasks))
     for done, result in enumerate(results, 1):
         progress.show(done)
@@ -45,9 +46,13 @@ def run_tasks(
 
 
 def _in_workers(
-    function: Callable[[Any], Result], tasks: Sequence[Any], n_jobs: int | None, needs_worker: bool
+    function: Callable[[Any], Result],
+    tasks: Sequence[Any],
+    n_jobs: int | None,
+    needs_worker: bool,
+    prefer: str,
 ) -> Iterable[Result]:
-    backend, default_n_jobs = get_active_backend(prefer="threads")
+    backend, default_n_jobs = get_active_backend(prefer=prefer)
     n_jobs = _within_share(n_jobs)
     if type(backend) is ThreadingBackend:
         n_threads = backend.effective_n_jobs(default_n_jobs if n_jobs is None else n_jobs)
@@ -63,7 +68,7 @@ def _in_workers(
         submit = partial(backend.client.submit, _open_and_run, function, pure=False)
         return (submit(parcel).result() for parcel in parcels)
     return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)
+    parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
     return parallel(delayed(_open_and_run)(function, parcel) for parcel in parcels)
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skriesz._input.entries import as_entries
 from skriesz._input.mixing import Colours, colours_of
-from skriesz._input.samples import Reading, load_image, load_sample
+from skriesz._input.samples import Reading, load_image, load_sample, sample_name
 from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
@@ -161,7 +161,12 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             self._fit_input(entries, detector_settings(self.spatial_dims))
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
-            self._fit_surfaces(entries)
+            for index in self._fit_surfaces(entries):
+                warn(
+                    f"{sample_name(entries[index], index)} is unlike all the other training "
+                    "images, so whatever it shows is learned as a good surface of its own. Leave "
+                    "it out if it has a defect, and otherwise add more like it."
+                )
             self._add_grey(colours)
             if self.grey_ is not None:
                 self.grey_._fit_surfaces(entries)
@@ -269,8 +274,11 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
                 f"expect more false alarms. Fit to images at least {side:g} pixels across."
             )
 
-    def _fit_surfaces(self, entries: list[Any]) -> None:
-        scorer, peaks, areas, self.tail_ = learn(self._tiler(), entries, self._workers("fit"))
+    def _fit_surfaces(self, entries: list[Any]) -> list[int]:
+        """Returns the images that are of a kind of their own."""
+        scorer, peaks, areas, self.tail_, loners = learn(
+            self._tiler(), entries, self._workers("fit")
+        )
         self.kinds_ = scorer.centres
         self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
         self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
@@ -282,6 +290,7 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         # Few images understate how images vary, so the step past the lowest is a cautious one.
         slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
         self.offset_ += slope * min(math.log(rate * (len(scores) + 1)), 0)
+        return loners
 
     def _warn_of_few_images(self) -> None:
         count, rate = len(self.held_out_scores_), float(self.false_alarm_rate)

@@ -33,6 +33,8 @@ class Learned(NamedTuple):
     areas: np.ndarray
     tail: float
     """The rise in score that makes a good place e times rarer."""
+    loners: list[int]
+    """The images that are mostly of a kind that no other shows."""
 
 
 class _Points(NamedTuple):
@@ -64,7 +66,7 @@ class _HeldOut(Scorer):
 def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     learning = _learning(tiler)
     draw = partial(_draw_points, tiler, math.ceil(learning.most_rows / len(entries)))
-    scorer, held_out = _fit_gaussians(tiler, workers.over_images(draw, entries))
+    scorer, held_out, loners = _fit_gaussians(tiler, workers.over_images(draw, entries))
 
     n_cells = math.ceil(learning.most_cells / len(entries))
     cells = np.concatenate(workers.over_images(partial(_draw_cells, held_out, n_cells), entries))
@@ -75,7 +77,8 @@ def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
 
     found = workers.over_images(partial(_measure, held_out, n_cells), entries)
     peaks, areas, maxima = zip(*found, strict=True)
-    return Learned(scorer, np.array(peaks), np.array(areas), _tail(np.concatenate(maxima)))
+    tail = _tail(np.concatenate(maxima))
+    return Learned(scorer, np.array(peaks), np.array(areas), tail, loners)
 
 
 def _learning(tiler: Tiler) -> Learning:
@@ -127,7 +130,7 @@ def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
     )
 
 
-def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _HeldOut]:
+def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _HeldOut, list[int]]:
     """Of all points, and of all but each fold's. The scorers have no scales yet."""
     learning, n_axes = _learning(tiler), tiler.preparation.reading.spatial_dims
     tiles = [tile for image in images for tile in image]
@@ -164,7 +167,17 @@ def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _
     return (
         Scorer(tiler, kind_centres, fitted(np.ones(len(kinds), bool)), unknown, unknown),
         _HeldOut(tiler, kind_centres, stacked, unknown, unknown, is_widespread),
+        _loners(kinds, indices),
     )
+
+
+def _loners(kinds: np.ndarray, images: np.ndarray) -> list[int]:
+    counts = np.zeros((images.max() + 1, kinds.max() + 1))
+    np.add.at(counts, (images, kinds), 1)
+    own = counts * (counts > _MOST_IN_A_FOLD * counts.sum(axis=0))
+    loners = np.flatnonzero(own.sum(axis=1) > counts.sum(axis=1) / 2)
+    # Among a few images, or many different ones, a lone one is nothing odd.
+    return loners.tolist() if len(loners) <= len(counts) / 8 else []
 
 
 def _points_in_a_cell(tiler: Tiler, tile: Tile) -> list[int]:

@@ -35,6 +35,8 @@ Result = TypeVar("Result")
 
 # An array of more values is shared out in tiles, rather than sent to one worker whole.
 _LARGE_ARRAY = 2**22
+# On a small image threads mostly wait for Python's lock. So many repay the start of processes.
+_MANY_IMAGES = 256
 _SLAB_PIXELS = 2**20
 
 
@@ -226,7 +228,8 @@ class Workers(NamedTuple):
         outer, inner = (Workers(self.n_jobs), self) if len(tasks) == 1 else (self, Workers(1))
         has_files = any(is_lazy(part) for task in tasks for part in task)
         work = partial(_run, function, inner)
-        return list(run_tasks(work, tasks, *outer, needs_worker=has_files))
+        prefer = "processes" if len(tasks) >= _MANY_IMAGES else "threads"
+        return list(run_tasks(work, tasks, *outer, needs_worker=has_files, prefer=prefer))
 
 
 def _run(function: Callable[..., Result], workers: Workers, task: tuple[Any, ...]) -> Result:

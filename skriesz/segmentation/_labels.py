@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from skriesz._io import labels_on_grid, read_image, read_region
 from skriesz.riesz._dense_tiles import slabs_of
 
 MOST_CLASSES = 255
+_MOST_BLENDS = 8
 
 
 class Labelled(NamedTuple):
@@ -28,7 +30,7 @@ class Labelled(NamedTuple):
     """How many pixels of its class each one stands for."""
 
 
-def as_label_images(y: Any, n_images: int) -> list[Any]:
+def as_label_images(y: Any, entries: list[Any]) -> list[Any]:
     """Check the outer form of y."""
     if isinstance(y, (*PATH_TYPES, Image.Image)) or (
         isinstance(y, np.ndarray) and y.ndim == 2 and y.dtype.kind not in "OU"
@@ -37,12 +39,27 @@ def as_label_images(y: Any, n_images: int) -> list[Any]:
     if not hasattr(y, "__iter__"):
         raise TypeError(f"y must be a list of label images, got {type(y).__name__}.")
     y = list(y)
-    if len(y) != n_images:
+    if len(y) != len(entries):
         raise ValueError(
-            f"There are {n_images} images and {len(y)} label images; give one for each image. "
+            f"There are {len(entries)} images and {len(y)} label images; give one for each image. "
             "For one image, pass [image] and [labels]."
         )
+    _check_order([as_scan(entry).image for entry in entries], y)
     return y
+
+
+def _check_order(images: list[Any], labels: list[Any]) -> None:
+    """Refuse a file of labels that has the name of another image than its own."""
+    if not all(isinstance(source, PATH_TYPES) for source in [*images, *labels]):
+        return
+    names, own_names = ([Path(path).stem for path in paths] for paths in (images, labels))
+    known = set(names)
+    for index, (name, own) in enumerate(zip(names, own_names, strict=True)):
+        if own != name and own in known:
+            raise ValueError(
+                f"Sample {index} ({images[index]}) is paired with {labels[index]}, which has the "
+                "name of another image. List both in the same order, with a label image for each."
+            )
 
 
 def load_whole(entry: Any, index: int, reading: Reading) -> Sample:
@@ -109,7 +126,10 @@ def draw_labelled(labels: np.ndarray, unlabeled: int | None, most: int, name: st
         places = np.flatnonzero(is_known)
         values = np.ma.getdata(labels)[rows].ravel()[places]
         drawn, weights = [places[:0]], [np.empty(0)]
-        for label in check_classes(np.unique(values), f"The label image of s{name[1:]} has"):
+        subject = f"The label image of s{name[1:]} has"
+        if len(classes := check_classes(np.unique(values), subject)) > _MOST_BLENDS:
+            _check_edges(np.ma.getdata(labels)[rows], is_known, subject)
+        for label in classes:
             own = np.flatnonzero(values == label)
             count = min(len(own), math.ceil(most * is_known.size / labels.size))
             # One from each of `count` equal runs, which spreads them evenly.
@@ -120,6 +140,19 @@ def draw_labelled(labels: np.ndarray, unlabeled: int | None, most: int, name: st
         points = np.unravel_index(places[kept] + rows.start * labels[0].size, labels.shape)
         slabs.append((np.column_stack(points), values[kept], np.concatenate(weights)))
     return Labelled(*map(np.concatenate, zip(*slabs, strict=True)))
+
+
+def _check_edges(labels: np.ndarray, is_known: np.ndarray, subject: str) -> None:
+    """Refuse a ramp of values along the edges: many that fill no square, and touch each other."""
+    first, right, below = labels[..., :-1, :-1], labels[..., :-1, 1:], labels[..., 1:, :-1]
+    solid = first[(first == right) & (first == below) & (first == labels[..., 1:, 1:])]
+    is_thin = is_known & ~np.isin(labels, np.unique(solid))
+    touches = is_thin[..., :-1, 1:] & (first != right) | is_thin[..., 1:, :-1] & (first != below)
+    if len(np.unique(first[is_thin[..., :-1, :-1] & touches])) > _MOST_BLENDS:
+        raise ValueError(
+            f"{subject} soft edges, so every value in them would be a class. Draw with a hard "
+            "brush, and resize labels by nearest neighbours only."
+        )
 
 
 def check_classes(classes: np.ndarray, subject: str) -> np.ndarray:

@@ -14,8 +14,12 @@ def default_network() -> MLPClassifier:
     )
 
 
-def fit_network(table: np.ndarray, codes: np.ndarray) -> MLPClassifier:
-    """Train for a set time, and average the later weights, which takes out the steps' noise."""
+def fit_network(table: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """The weights of both layers, and then their offsets.
+
+    It trains for a set time, and averages the later weights, which takes out the steps' noise. Only
+    these arrays are kept, so that a saved model does not depend on scikit-learn's version.
+    """
     network = default_network().set_params(batch_size=min(len(table), 256))
     n_epochs = math.ceil(_LEAST_UPDATES * network.batch_size / len(table))
     random, classes, history = np.random.RandomState(0), np.unique(codes), []
@@ -25,6 +29,13 @@ def fit_network(table: np.ndarray, codes: np.ndarray) -> MLPClassifier:
         network.partial_fit(table, codes, classes=classes)
         history.append([weights.copy() for weights in network.coefs_ + network.intercepts_])
     later = history[len(history) // 2 :]
-    for weights, *values in zip(network.coefs_ + network.intercepts_, *later, strict=True):
-        weights[...] = np.mean(values, axis=0)
-    return network
+    return [np.mean(values, axis=0) for values in zip(*later, strict=True)]
+
+
+def network_scores(network: list[np.ndarray], table: np.ndarray) -> np.ndarray:
+    """Each class's log probability, but for a constant."""
+    first, second, first_offsets, second_offsets = network
+    hidden = table @ first
+    hidden += first_offsets
+    scores = np.maximum(hidden, 0, out=hidden) @ second + second_offsets
+    return scores * np.array([-0.5, 0.5], scores.dtype) if scores.shape[1] == 1 else scores

@@ -1,7 +1,7 @@
 """From an image to the classes of its pixels, tile by tile."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
@@ -15,7 +15,6 @@ from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.limits import check_output_size
 from skriesz._utils.settings import settings_of
 from skriesz.classifier._texture_map import TextureMap
-from skriesz.classifier._training import class_scores
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers, lacks_colour, slabs_of
 from skriesz.segmentation._context import with_context
 from skriesz.segmentation._discriminant import softmax
@@ -44,7 +43,7 @@ class Predictor:
     guess: np.ndarray
     means: np.ndarray
     scales: np.ndarray
-    classifier: Any
+    scores: Callable[[np.ndarray], np.ndarray]
     offsets: np.ndarray
     shapes: ClassShapes
     grey: "Predictor | None"
@@ -167,7 +166,5 @@ def _classified(predictor: Predictor, lattices: list[Lattice], points: np.ndarra
         table = table_at(lattices, rows[first : first + step])
         table -= predictor.means
         table /= predictor.scales
-        out[first : first + step] = softmax(
-            class_scores(predictor.classifier, table) + predictor.offsets
-        )
+        out[first : first + step] = softmax(predictor.scores(table) + predictor.offsets)
     return out.reshape(*points.shape[:-1], out.shape[1])

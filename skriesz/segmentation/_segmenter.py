@@ -18,10 +18,11 @@ from skriesz._utils.checks import check_integer
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz.classifier._texture_map import TextureMap
+from skriesz.classifier._training import class_scores
 from skriesz.riesz._dense_estimator import DenseEstimator
 from skriesz.riesz._dense_tiles import Workers
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
-from skriesz.segmentation._network import default_network, fit_network
+from skriesz.segmentation._network import default_network, fit_network, network_scores
 from skriesz.segmentation._outlines import Outline, outline
 from skriesz.segmentation._prediction import Predictor
 from skriesz.segmentation._settings import segmenter_settings
@@ -81,8 +82,10 @@ class TextureSegmenter(DenseEstimator):
     ----------
     classes_ : array of shape (n_classes,)
         The labels. Textures that were found without labels count from 0, from the largest.
-    classifier_ : classifier
-        The fitted classifier; its labels are indices into `classes_`.
+    classifier_ : classifier or None
+        The fitted `classifier`, if one was given; its labels are indices into `classes_`.
+    network_ : list of arrays, or None
+        Otherwise the default network's weights and offsets.
     is_supervised_ : bool
         Whether `fit` had labels.
     color_ : str
@@ -123,6 +126,8 @@ class TextureSegmenter(DenseEstimator):
     >>> labels[10, 16::32].tolist()
     [1, 1, 1, 2, 2, 2]
     """
+
+    network_: list[np.ndarray] | None
 
     def __init__(
         self,
@@ -175,7 +180,7 @@ class TextureSegmenter(DenseEstimator):
         self._check_parameters(has_labels=y is not None)
         with restored_on_failure(self):
             entries = list(as_entries(self, X, reset=True))
-            labels = [] if y is None else [as_label_images(y, len(entries))]
+            labels = [] if y is None else [as_label_images(y, entries)]
             self._fit_input(entries, segmenter_settings(self.spatial_dims))
             most = 2 * self.settings_["most_labelled"] // len(entries) + 1
             width = self.settings_["blank_width"]
@@ -268,7 +273,7 @@ class TextureSegmenter(DenseEstimator):
             From 0 to 1, over the classes that are true or predicted anywhere.
         """
         work, entries = partial(self._predictor().pairs, self.unlabeled), self._entries(X)
-        pairs = self._workers("score").over_images(work, entries, as_label_images(y, len(entries)))
+        pairs = self._workers("score").over_images(work, entries, as_label_images(y, entries))
         total: Counter[Any] = sum(pairs, Counter())
         zeros = sum(count for (true, _), count in total.items() if true == 0)
         if self.unlabeled == -1 and 0 not in self.classes_ and zeros > total.total() / 2:
@@ -321,14 +326,17 @@ class TextureSegmenter(DenseEstimator):
                 f"n_classes={self.n_classes}, but the label images have {len(self.classes_)} "
                 f"classes, given unlabeled={self.unlabeled}. Leave out n_classes or the labels."
             )
-        return trainer.from_labels(drawn, self.classes_, counts, checks_ground=self.unlabeled == -1)
+        # Where no pixel has the value `unlabeled`, the background may have another.
+        is_whole = counts.sum() == sum(outline.area for outline in trainer.outlines)
+        checks_ground = self.unlabeled == -1 or (self.unlabeled == 0 and is_whole)
+        return trainer.from_labels(drawn, self.classes_, counts, checks_ground=checks_ground)
 
     def _fit_classifier(self, lesson: Lesson) -> None:
         table, codes, self.guess_ = lesson.table, lesson.codes, lesson.guess
         self.feature_means_, self.feature_scales_ = lesson.feature_means, lesson.feature_scales
         self.class_offsets_, self.class_shapes_ = lesson.class_offsets, lesson.class_shapes
         if self.classifier is None:
-            self.classifier_ = fit_network(table, codes)
+            self.classifier_, self.network_ = None, fit_network(table, codes)
             return
         classifier = clone(self.classifier)
         seeds = {
@@ -336,7 +344,7 @@ class TextureSegmenter(DenseEstimator):
             for name, value in classifier.get_params().items()
             if name.endswith("random_state") and value is None
         }
-        self.classifier_ = classifier.set_params(**seeds).fit(table, codes)
+        self.classifier_, self.network_ = classifier.set_params(**seeds).fit(table, codes), None
 
     def _predictor(self) -> Predictor:
         check_is_fitted(self, "classifier_")
@@ -347,7 +355,9 @@ class TextureSegmenter(DenseEstimator):
             self.guess_,
             self.feature_means_,
             self.feature_scales_,
-            self.classifier_,
+            partial(network_scores, self.network_)
+            if self.network_
+            else partial(class_scores, self.classifier_),
             self.class_offsets_,
             self.class_shapes_,
             self.grey_ and self.grey_._predictor(),

@@ -148,3 +148,10 @@ def test_a_failed_fit_leaves_the_detector_as_it_was(expected):
     np.testing.assert_array_equal(detector.score_samples(NEW), expected)
     with pytest.raises(ValueError, match=r"fitted with false_alarm_rate=0\.05"):
         detector.set_params(false_alarm_rate=0.5).predict(NEW)
+
+
+def test_a_training_image_of_its_own_kind_is_named():
+    images = [*(cloth(seed) for seed in range(9)), grain(0)]
+    with pytest.warns(UserWarning, match="Sample 9 is unlike all the other") as caught:
+        TextureAnomalyDetector(0.2).fit(images)
+    assert len(caught) == 1

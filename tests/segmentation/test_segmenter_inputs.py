@@ -195,3 +195,23 @@ def test_tiny_and_blank_images_get_probabilities(grey, shape):
 def test_bad_input_is_refused_with_a_remedy(options, X, y, message):
     with pytest.raises(ValueError, match=message):
         TextureSegmenter(**options).fit(X, y)
+
+
+def test_label_files_in_another_order_are_refused():
+    with pytest.raises(ValueError, match=r"Sample 0 \(a.png\) is paired with labels/b.tif"):
+        TextureSegmenter().fit(["a.png", "b.png"], ["labels/b.tif", "labels/c.tif"])
+
+
+def test_soft_edges_are_refused_and_many_thin_strokes_are_not():
+    painted = Image.fromarray((100 * STROKES).astype("u1"))
+    blurred = painted.resize((37, 23)).resize(painted.size)
+    with pytest.raises(ValueError, match="soft edges"):
+        TextureSegmenter(unlabeled=0).fit([IMAGE], [blurred])
+    thin = np.zeros(IMAGE.shape, int)
+    thin[4:44:4, 5:25] = np.arange(1, 11)[:, None]
+    assert len(TextureSegmenter(unlabeled=0).fit([IMAGE], [thin]).classes_) == 10
+
+
+def test_strokes_on_white_are_refused_although_0_means_no_label():
+    with pytest.raises(ValueError, match="set unlabeled=255"):
+        TextureSegmenter(unlabeled=0).fit([IMAGE], [np.where(STROKES > 0, STROKES, 255)])
