@@ -30,7 +30,7 @@ from skriesz.riesz._steering import dominant_angle
 from skriesz.riesz._transform import riesz_transform
 from skriesz.segmentation._segmenter import TextureSegmenter
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AnomalyMap",

@@ -43,8 +43,14 @@ def textures(size, n_per_class=2, **options):
     return np.clip(128 + 30 * images, 0, 255).astype(np.uint8), labels
 
 
+def in_colour(images):
+    return np.stack([images, images[::-1], images[:, ::-1]], axis=-1)
+
+
 def result_of(model, method, queries):
     result = getattr(model, method)(queries)
+    if method == "transform_map":
+        return result.values
     return np.ma.filled(result.probabilities, -1) if method == "predict_map" else np.asarray(result)
 
 
@@ -69,8 +75,8 @@ def inputs():
             {"use_surroundings": True, "keep_contrast": True},
             lambda X: skriesz.with_regions(X, regions),
         ),
-        "luminance": ({}, lambda X: np.stack([X, X[::-1], X[:, ::-1], X], axis=-1)),
-        "channels": ({"color": "channels"}, lambda X: np.stack([X, X[::-1], X[:, ::-1]], axis=-1)),
+        "colour": ({}, in_colour),
+        "channels": ({"color": "channels"}, in_colour),
         "spacing": ({}, lambda X: [Scan(X[0], spacing=(0.5, 0.8)), Scan(X[1], spacing=0.7)]),
     }
     images, labels = textures((128, 128), 1)
@@ -104,9 +110,59 @@ def inputs():
         yield f"{type(model).__name__}, scans", model, "transform", scans
 
 
+def jobs():
+    """Colour, untidy images, maps, segmentation and defects."""
+    images, labels = textures((64, 64), 4)
+    queries = textures((64, 64), 1, rotate=True, random_state=1)[0]
+    blends = queries // 2 + queries[::-1, ::-1] // 2
+    small = skriesz.RieszCovariance(2, 2)
+    classifier = skriesz.TextureClassifier(small, max_zoom=1, color="joint")
+    classifier.fit(in_colour(images), labels)
+    untidy = [*in_colour(blends), blends[0], np.pad(blends[1], 12), np.zeros((64, 64))]
+    for method in "predict_proba", "score_samples", "kneighbors":
+        yield f"colour classifier, {method}", classifier, method, untidy
+    yield (
+        "colour retriever",
+        skriesz.TextureRetriever().fit(in_colour(images)),
+        "kneighbors",
+        untidy,
+    )
+    measured = clone(small).set_params(color="joint", keep_contrast=True)
+    yield "measured colours", measured.fit(in_colour(images)), "transform", in_colour(queries)
+
+    radii = np.hypot(*np.indices((64, 64)) - 31.5)
+    scans = [
+        Scan(image, radii < 12 + 16 * label) for image, label in zip(images, labels, strict=True)
+    ]
+    patched = skriesz.TextureClassifier(small, max_zoom=1).fit(scans, labels)
+    yield "patches", patched, "predict_proba", skriesz.with_regions(blends, [radii < 20] * 2)
+    sliced = [Scan(queries, slice_axis=0)]
+    yield "slices", skriesz.RieszFilterbank(2, "auto").fit(sliced), "transform", sliced
+    yield (
+        "feature map",
+        clone(small).fit(images),
+        "transform_map",
+        np.tile(np.hstack(queries), (2, 1)),
+    )
+
+    strokes = np.full((64, 128), -1)
+    strokes[30:34, 10:50], strokes[30:34, 80:120] = 0, 1
+    flawed = images[:2].copy()
+    flawed[1, 20:28, 20:28] = 255
+    for form, shaped in ("grey", np.asarray), ("colour", in_colour):
+        mosaic, query = (np.hstack(shaped(pair)) for pair in (images[[0, -1]], queries))
+        segmenter = skriesz.TextureSegmenter().fit([mosaic], [strokes])
+        yield f"segmenter, {form}", segmenter, "predict_proba", [query[:32]]
+        detector = skriesz.TextureAnomalyDetector(0.25).fit(shaped(images[:4]))
+        yield f"detector, {form}", detector, "decision_function", [*shaped(flawed), flawed[1]]
+        yield f"anomaly map, {form}", detector, "anomaly_map", shaped(flawed)[1]
+    clustering = skriesz.TextureSegmenter(2).fit([np.hstack(images[[0, -1]])])
+    yield "segmenter, no labels", clustering, "predict_proba", [np.hstack(queries)[:32]]
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for suffix, cases in ("", defaults), ("-inputs", inputs):
+    for suffix, cases in ("", defaults), ("-inputs", inputs), ("-jobs", jobs):
         path = Path(__file__).with_name(f"{skriesz.__version__}{suffix}.joblib")
         if path.exists():
             print(f"{path} exists already.")

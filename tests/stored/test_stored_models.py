@@ -13,7 +13,7 @@ import tifffile
 from estimators import all_estimators, name_of, transformers
 from PIL import Image
 from sklearn.base import clone
-from store_models import default_models, result_of
+from store_models import default_models, in_colour, result_of
 
 import skriesz
 from skriesz import RieszFilterbank, Scan, TextureClassifier
@@ -42,7 +42,10 @@ def test_a_migrated_model_has_all_that_a_new_fit_records(path):
     for model, *_ in STORED(path).values():
         for step in image_steps(getattr(model, "features_", model)):
             images = make_textures(2, 2, 16, spatial_dims=step.spatial_dims)[0]
-            fresh = clone(step).fit(images, Y)
+            images = in_colour(images) + 9 if step.n_channels_ else images
+            is_dense = isinstance(step, skriesz.TextureSegmenter)
+            labels = [np.tri(16, dtype=int)] * 4 if is_dense else Y
+            fresh = clone(step).fit(images, None if getattr(step, "n_classes", None) else labels)
             assert vars(step).keys() == vars(fresh).keys()
             assert step.settings_.keys() == fresh.settings_.keys()
             assert step._parameters_at_fit.keys() == fresh._parameters_at_fit.keys()
@@ -51,8 +54,6 @@ def test_a_migrated_model_has_all_that_a_new_fit_records(path):
 def test_the_latest_release_pins_the_present_defaults():
     stored = STORED([path for path in RELEASES if "-" not in path.stem][-1])
     expected = {name: repr(model) for name, (model, _) in default_models().items()}
-    # As it was migrated.
-    expected["classifier"] = "TextureClassifier(blind_to_shape=False, color='luminance')"
     assert {name: repr(entry[0]) for name, entry in stored.items()} == expected
 
 
@@ -68,6 +69,7 @@ def test_every_estimator_is_stored_under_its_public_name():
         "skriesz.storage",
         "skriesz.metrics",
     }
+    assert not any(text.startswith("sklearn.") for text in texts)  # Its pickles do not last.
     public = [getattr(skriesz, name) for name in skriesz.__all__]
     assert {cls.__name__ for cls in public if isinstance(cls, type)} <= texts
 
