@@ -85,7 +85,7 @@ def energies():
     compare_patched(
         "matrix inverse at 257², for FFTs", call, _synthesis, "_matrix_break_even", lambda _: 0
     )
-    call = partial(skriesz.RieszFilterbank().fit_transform, noise(16, 128, 128))
+    call = partial(skriesz.RieszCovariance().fit(noise(1, 32, 32)).transform, noise(1, 32, 32))
 
     def afresh():
         with mock.patch("skriesz._utils.cache._FILTERS", ByteCache(2**27)):
@@ -93,7 +93,7 @@ def energies():
 
     with mock.patch.object(_synthesis, "_MOST_SUMMED", 0):
         by_ffts = afresh()
-    report_ratio("energies by sums of waves, for FFTs", afresh(), by_ffts, 1.2)
+    report_ratio("a small image by sums of waves, for FFTs", afresh(), by_ffts, 1.2)
     for side in 128, 2048:
         mask, whole = random.random((1, side, side)) > 0.5, np.zeros(1, np.intp)
         [matrix] = regions.row_shares(np.eye(side)[None], side // 2 - 4, whole)
@@ -130,7 +130,7 @@ from _data import noise
 import skriesz, sys
 if sys.argv[1] == "plain":
     skriesz._utils.buffers._POOL_BYTES = 0
-X = noise(200, 128, 128)
+X = noise(20, 480, 640)
 bank = skriesz.RieszFilterbank(8).fit(X)
 print(best_time(lambda: bank.transform(X)))
 """

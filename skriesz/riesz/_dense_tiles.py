@@ -228,9 +228,16 @@ class Workers(NamedTuple):
         outer, inner = (Workers(self.n_jobs), self) if len(tasks) == 1 else (self, Workers(1))
         has_files = any(is_lazy(part) for task in tasks for part in task)
         work = partial(_run, function, inner)
-        prefer = "processes" if len(tasks) >= _MANY_IMAGES else "threads"
-        return list(run_tasks(work, tasks, *outer, needs_worker=has_files, prefer=prefer))
+        if len(tasks) < _MANY_IMAGES:
+            prefer, size = "threads", 1
+        else:
+            prefer, size = "processes", min(len(tasks) // 32, 64)
+        groups = [tasks[first : first + size] for first in range(0, len(tasks), size)]
+        results = run_tasks(work, groups, *outer, needs_worker=has_files, prefer=prefer)
+        return list(itertools.chain.from_iterable(results))
 
 
-def _run(function: Callable[..., Result], workers: Workers, task: tuple[Any, ...]) -> Result:
-    return function(workers, *task)
+def _run(
+    function: Callable[..., Result], workers: Workers, tasks: list[tuple[Any, ...]]
+) -> list[Result]:
+    return [function(workers, *task) for task in tasks]

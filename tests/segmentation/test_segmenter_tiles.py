@@ -94,3 +94,11 @@ def test_dask_workers_read_the_files_and_share_out_the_tiles(fitted, tmp_path):
             found = remote.predict_proba(["image.npy"]), tiled.predict_proba([large])
     np.testing.assert_allclose(found[0], fitted.predict_proba([IMAGE]), atol=1e-3)
     np.testing.assert_allclose(found[1], tiled.predict_proba([large]), atol=1e-5)
+
+
+def test_many_images_keep_their_order_in_processes():
+    image, truth, _ = halves((32, 48))
+    segmenter, images = TextureSegmenter().fit([image], [truth]), [image, image[:, ::-1]]
+    expected = segmenter.predict(images)
+    found = segmenter.set_params(n_jobs=2).predict(images * 130)
+    np.testing.assert_array_equal(found, expected * 130)
