@@ -26,7 +26,7 @@ _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
 # Smaller images have no room for blobs, and in larger ones a region's edge counts for little.
-_SIDES_FOR_HOLES, _BLOB_SIGMA = (96, 256), 8
+_SIDES_FOR_HOLES, _BLOB_SIGMA = (96, 192), 8
 _LENIENT_STEP, _LENIENT_AREA = 0.25, 12.0
 # Alternate corners of a cube; their first two entries are all four corners of a square.
 _CORNERS = ((0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1))
