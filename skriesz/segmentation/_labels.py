@@ -115,7 +115,8 @@ def labelled_slabs(labels: np.ndarray, unlabeled: int | None) -> Iterator[tuple[
     for rows in slabs_of(labels.shape):
         is_known = ~np.ma.getmaskarray(labels[rows])
         if unlabeled is not None:
-            is_known &= np.ma.getdata(labels)[rows] != unlabeled
+            # NumPy 2.0 can crash on a Python integer that the labels' type cannot hold.
+            is_known &= np.ma.getdata(labels)[rows] != np.int64(unlabeled)
         yield rows, is_known
 
 
