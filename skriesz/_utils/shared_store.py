@@ -46,7 +46,7 @@ class SharedStore:
         rows = [(key, rank, pickle.dumps(value)) for key, (rank, value) in entries.items()]
         with suppress(sqlite3.OperationalError), self._transaction("IMMEDIATE") as database:
             database.executemany(
-                "DELETE FROM entries WHERE key = ?1 AND rank < ?2", [r[:2] for r in rows]
+                "DELETE FROM entries WHERE key = ? AND rank < ?", [r[:2] for r in rows]
             )
             database.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
             oldest = "DELETE FROM entries WHERE rowid = (SELECT min(rowid) FROM entries)"
