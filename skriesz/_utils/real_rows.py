@@ -4,13 +4,12 @@ At a length with a large prime factor, SciPy takes as long for a real row as for
 There, two rows go through one complex FFT.
 """
 
-import functools
-
 import numpy as np
 from scipy import fft
 
 from skriesz._kernels.pairs import move_rows, move_spectra
 from skriesz._utils import buffers
+from skriesz._utils.primes import largest_prime_factor
 
 # From this size, writing into reused memory makes up for NumPy's slightly slower transform.
 _LEAST_REUSED_BYTES = 2**20
@@ -47,12 +46,8 @@ def real_rows(spectra: np.ndarray, length: int) -> np.ndarray:
     return images
 
 
-@functools.lru_cache(1024)
 def _gains_by_pairs(length: int) -> bool:
-    for factor in range(2, _LEAST_SLOW_FACTOR):
-        while length % factor == 0:
-            length //= factor
-    return length > 1
+    return largest_prime_factor(length) >= _LEAST_SLOW_FACTOR
 
 
 def _by_image(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """From spectra to Riesz responses, on the image's own grid or on a coarser one."""
 
-import functools
 import math
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from skriesz._kernels.waves import fold_and_sum
 from skriesz._utils import buffers
 from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import in_place
+from skriesz._utils.primes import largest_prime_factor
 from skriesz.riesz._filters import Band
 
 # Up to this many frequencies along each axis, summing their waves beats an FFT.
@@ -98,18 +98,13 @@ def _waves(length: int, count: int, n_points: int) -> np.ndarray:
     return (np.exp(2j * np.pi * turns) * (2 - is_own_opposite)).astype("c8").view(np.float32)
 
 
-@functools.lru_cache(1024)
 def _matrix_break_even(length: int) -> int:
     """Up to this many real inputs a matrix product beats an FFT of this length.
 
     An FFT's cost grows with the length's largest prime factor, up to that of Bluestein's method.
     """
-    factor = 2
-    while factor * factor <= length:
-        length, factor = (
-            (length // factor, factor) if length % factor == 0 else (length, factor + 1)
-        )
-    return 0 if length <= 11 else min(3 * length, 272)
+    factor = largest_prime_factor(length)
+    return 0 if factor <= 11 else min(3 * factor, 272)
 
 
 @memoize
