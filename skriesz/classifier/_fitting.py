@@ -102,10 +102,9 @@ class Fitting(Scoring):
         table = table[is_used]
         by_texture = self._train(for_grey, table, rows.select(is_used), max_zoom, textures)
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
-        del table  # These tables, and the kernel matrix, take most of the memory.
         table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
-        del altered
-        table, classifier = table if is_used.all() else table[is_used], _for_colour(classifier)
+        del altered  # The kernel matrix needs the room.
+        table, classifier = table[is_used], _for_colour(classifier)
         in_colour = self._train(classifier, table, rows.select(is_used), max_zoom, colours)
         is_comparable = len(classes) == len(self.classes_)
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
