@@ -6,9 +6,16 @@ from anomaly.surfaces import cloth
 from hypothesis import settings
 
 from skriesz import TextureAnomalyDetector
+from skriesz._utils import buffers
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_spare_buffers(monkeypatch):
+    """What a test allocates must not depend on the tests that ran before it in its process."""
+    monkeypatch.setattr(buffers, "_pool", [])
 
 
 @pytest.fixture(scope="session")
