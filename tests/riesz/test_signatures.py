@@ -132,7 +132,8 @@ def test_signatures_depend_on_neither_n_jobs_nor_the_memory_budget(learner):
 
 def test_fit_does_not_hold_the_images_coefficients():
     images, labels = make_textures(2, 600, 64)
-    learner = SteeredSignatureLearner(8, 4, tol=1).fit(images[::100], labels[::100])
+    # Whole batches fill the pool of buffers, whose bound has a test of its own.
+    learner = SteeredSignatureLearner(8, 4, tol=1).fit(images[::8], labels[::8])
     tracemalloc.start()
     learner.fit(images, labels)
     peak = tracemalloc.get_traced_memory()[1]
