@@ -19,18 +19,49 @@ def filter_and_fold(
     axis0: np.ndarray,
     axis1: np.ndarray,
     axis2: np.ndarray,
-    radial: np.ndarray,
+    radials: np.ndarray,
     exponents: np.ndarray,
     factors: np.ndarray,
     width: int,
     folded: np.ndarray,
 ) -> None:
-    """Add each frequency's filtered value to its alias. Complex numbers are pairs of reals."""
+    """Add each frequency's filtered value to its alias. Complex numbers are pairs of reals.
+
+    The components come order by order, and `radials` has a table for each order.
+    """
+    first = 0
+    for radial in radials:
+        stop, order = first + 1, _order(exponents, first)
+        while stop < len(exponents) and _order(exponents, stop) == order:
+            stop += 1
+        own = exponents[first:stop], factors[first:stop]
+        _fold_order(spectra, axis0, axis1, axis2, radial, *own, width, folded, np.uintp(first))
+        first = stop
+
+
+@inlined
+def _order(exponents: np.ndarray, component: int) -> int:
+    return exponents[component, 0] + exponents[component, 1] + exponents[component, 2]
+
+
+@kernel
+def _fold_order(
+    spectra: np.ndarray,
+    axis0: np.ndarray,
+    axis1: np.ndarray,
+    axis2: np.ndarray,
+    radial: np.ndarray,
+    exponents: np.ndarray,
+    factors: np.ndarray,
+    width: int,
+    folded: np.ndarray,
+    offset: np.uintp,
+) -> None:
     last0, last1, last2 = len(axis0) // 2, len(axis1) // 2, len(axis2) // 2
     size0, size1 = spectra.shape[1:3]
     grid0, grid1 = folded.shape[2:4]
     n_components, half = len(factors), width // 2
-    is_odd = (exponents[0, 0] + exponents[0, 1] + exponents[0, 2]) % 2 == 1
+    is_odd = _order(exponents, 0) % 2 == 1
     row = np.zeros(2 * half + 2, radial.dtype)
     powers2 = np.zeros((n_components, 2 * half + 2), radial.dtype)
     powers1 = np.empty((len(axis1), n_components), radial.dtype)
@@ -71,9 +102,9 @@ def filter_and_fold(
                         im = -im if origin < 0 else im
                         row[q + q] = im if is_odd else re
                         row[q + q + one] = -re if is_odd else im
-                    for c in range(n_components):
+                    for c in range(np.uintp(n_components)):
                         factor = powers0[c] * powers1[i1, c]
                         for p in range(count):
-                            folded[image, c, target0, target1, start + p] += (
+                            folded[image, offset + c, target0, target1, start + p] += (
                                 factor * powers2[c, p] * row[p]
                             )

@@ -19,8 +19,7 @@ def _combine(weights: np.ndarray, row: int, values: np.ndarray) -> Any:
 
 @kernel
 def band_channels(
-    upper: np.ndarray,
-    lower: np.ndarray,
+    responses: np.ndarray,
     basis: np.ndarray,
     zonal: np.ndarray,
     exponents: np.ndarray,
@@ -36,13 +35,12 @@ def band_channels(
     n_rows, n_axes, order = len(basis), exponents.shape[1], len(first_rows) - 2
     block, units, monomials = scratch(n_rows), scratch(n_rows), scratch(n_rows)
     coarser, powers = scratch(directions.shape[1]), scratch(n_axes * (order + 1))
-    out, lower_block = scratch(2 * order + 4), block[upper.shape[1] :]
-    for image in range(len(upper)):
-        own_upper, own_lower = upper[image], lower[image]
+    out = scratch(2 * order + 4)
+    for image in range(len(responses)):
+        own_responses = responses[image]
         own_directions, own_channels = directions[image], channels[image, start:stop]
-        for point in range(0, upper.shape[2], WIDTH):
-            fetch(block, own_upper, point)
-            fetch(lower_block, own_lower, point)
+        for point in range(0, responses.shape[2], WIDTH):
+            fetch(block, own_responses, point)
             fetch(coarser, own_directions, point)
             for degree in range(order + 1):
                 squares = full(1e-36)

@@ -18,7 +18,7 @@ def fold_and_sum(
     axis0: np.ndarray,
     axis1: np.ndarray,
     axis2: np.ndarray,
-    radial: np.ndarray,
+    radials: np.ndarray,
     exponents: np.ndarray,
     factors: np.ndarray,
     width: int,
@@ -28,13 +28,20 @@ def fold_and_sum(
     waves2: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`filter_and_fold`, and then the inverse DFT into the flat `out`."""
-    filter_and_fold(spectra, axis0, axis1, axis2, radial, exponents, factors, width, folded)
+    """`filter_and_fold`, and then the inverse DFT into the flat `out`.
+
+    `folded` has room for one image, so that it stays in the cache.
+    """
     depth, height, n_reals = folded.shape[2:]
-    if depth > 1:
-        _sum_along_columns(folded.reshape(-1, depth, height * n_reals), waves0)
-    _sum_along_columns(folded.reshape(-1, height, n_reals), waves1)
-    _sum_along_rows(folded.reshape(-1, n_reals), waves2, width, out)
+    for image in range(len(spectra)):
+        folded[:] = 0
+        spectrum = spectra[image : image + 1]
+        filter_and_fold(spectrum, axis0, axis1, axis2, radials, exponents, factors, width, folded)
+        if depth > 1:
+            _sum_along_columns(folded.reshape(-1, depth, height * n_reals), waves0)
+        _sum_along_columns(folded.reshape(-1, height, n_reals), waves1)
+        rows = folded.reshape(-1, n_reals)
+        _sum_along_rows(rows, waves2, width, out[image * len(rows) * width :])
 
 
 @kernel

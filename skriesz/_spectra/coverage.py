@@ -105,7 +105,7 @@ def cell_shares(
     return np.ascontiguousarray(images)
 
 
-@memoize
+@functools.lru_cache(64)
 def _envelope_profiles(envelopes: Envelopes) -> tuple[np.ndarray, np.ndarray]:
     """Some frequencies, in cycles a wavelength, and each envelope's Fourier transform there."""
     squares = envelopes.draw(*envelopes.arguments)

@@ -49,7 +49,9 @@ class ByteCache:
 def _size(value: Any) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes + _OVERHEAD_BYTES
-    if isinstance(value, tuple | list):
+    if isinstance(value, int):
+        return 0
+    if isinstance(value, (tuple, list)):
         return sum(map(_size, value))
     return sum(map(_size, vars(value).values())) if dataclasses.is_dataclass(value) else 0
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from skriesz._spectra.contrast import detail_profile
-from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer
 from skriesz._utils.fourier import frequencies
 
@@ -23,14 +22,14 @@ def check_order(order: int, spatial_dims: int = 2, lowest: int = 0) -> None:
     check_integer("order", order, lowest, MAX_ORDER[spatial_dims])
 
 
-@memoize
+@functools.cache
 def multi_indices(order: int, n_axes: int) -> np.ndarray:
     """Each component's derivative order along each axis, in lexicographic order."""
     every = itertools.product(range(order + 1), repeat=n_axes)
     return np.array([index for index in every if sum(index) == order])
 
 
-@memoize
+@functools.cache
 def normalisers(order: int, n_axes: int) -> np.ndarray:
     """√(N!/∏l_d!), with which the components' squared moduli sum to 1."""
     products = [math.prod(map(math.factorial, index)) for index in multi_indices(order, n_axes)]
@@ -98,35 +97,35 @@ class Band:
     ----------
     axes : three arrays
         Frequencies at the indices -k to k, in the profile's unit.
-    radial : array
-        profile(|ω|)/|ω|^N on `axes`. Along an axis where it is even, only the indices 0 to k
-        are kept; the last axis is always so.
+    radials : array
+        For each order N, profile(|ω|)/|ω|^N on `axes`. Along an axis where it is even, only the
+        indices 0 to k are kept; the last axis is always so.
     exponents : array of shape (n_components, 3)
+        Order by order.
     factors : array of shape (n_components,)
         The constant factors, less one -i if the order is odd.
     """
 
     axes: tuple[np.ndarray, ...]
-    radial: np.ndarray
+    radials: np.ndarray
     exponents: np.ndarray
     factors: np.ndarray
 
     def subset(self, components: slice) -> "Band":
-        return Band(self.axes, self.radial, self.exponents[components], self.factors[components])
+        """Some of the components, if there is only one order."""
+        return Band(self.axes, self.radials, self.exponents[components], self.factors[components])
 
 
-@memoize
 def band(
     shape: tuple[int, ...],
     spacing: tuple[float, ...],
     profile: Profile,
-    order: int,
+    orders: tuple[int, ...],
     dtype: type = np.float32,
     ibsi_side: int = 0,
 ) -> Band:
     """Tabulate a scale for a grid; `ibsi_side` is as in `frequencies`."""
-    n_axes, order = len(shape), int(order)  # A NumPy integer would change the arithmetic.
-    axes: list[np.ndarray] = [np.zeros(1, dtype)] * (3 - n_axes) + [
+    axes: list[np.ndarray] = [np.zeros(1, dtype)] * (3 - len(shape)) + [
         (frequencies(n, size, profile.support * profile.unit, ibsi_side) / profile.unit).astype(
             dtype
         )
@@ -138,14 +137,24 @@ def band(
         axis[len(axis) // 2 * half :] ** 2 for axis, half in zip(axes, is_halved, strict=True)
     ]
     squares[0] += 1e-30  # Gives the origin a logarithm, at which every profile is 0.
-    radial = functools.reduce(np.add.outer, squares)
+    radials = np.empty((len(orders), *map(len, squares)), dtype)
+    np.add(squares[0][:, None, None] + squares[1][:, None], squares[2], out=radials[0])
+    powers, exponents, factors = _components(orders, len(shape), dtype)
     # In slabs, so that a large volume's temporaries stay small.
-    values = radial.reshape(-1)
-    for first in range(0, len(values), 2**16):
-        log_radius = np.log(values[first : first + 2**16]) * 0.5
-        gain = np.exp(np.minimum(-order * log_radius, 60))
-        np.multiply(profile(log_radius), gain, out=values[first : first + 2**16])
-    exponents = np.zeros((math.comb(order + n_axes - 1, order), 3), np.intp)
-    exponents[:, 3 - n_axes :] = multi_indices(order, n_axes)
-    factors = normalisers(order, n_axes) * (-1) ** (order // 2)
-    return Band(tuple(axes), radial, exponents, factors.astype(dtype))
+    values = radials.reshape(len(orders), -1)
+    for first in range(0, values.shape[1], 2**15):
+        slab = values[:, first : first + 2**15]
+        log_radius = np.log(slab[0]) * 0.5
+        np.multiply(profile(log_radius), np.exp(np.minimum(powers * log_radius, 60)), out=slab)
+    return Band(tuple(axes), radials, exponents, factors)
+
+
+@functools.cache
+def _components(orders: tuple[int, ...], n_axes: int, dtype: type) -> tuple[np.ndarray, ...]:
+    """Each order's power of the radius, as a column; and a `Band`'s exponents and factors."""
+    indices = np.concatenate([multi_indices(order, n_axes) for order in orders])
+    factors = np.concatenate(
+        [normalisers(order, n_axes) * (-1) ** (order // 2) for order in orders]
+    )
+    exponents = np.pad(indices, [(0, 0), (3 - n_axes, 0)]).astype(np.intp)
+    return -np.array(orders, dtype)[:, None], exponents, factors.astype(dtype)

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from skriesz._utils.cache import memoize
 from skriesz.riesz._filters import check_order, multi_indices, normalisers
@@ -44,6 +45,15 @@ def harmonic_basis(order: int, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
         along_axes = templates(order, axes).T @ basis[:n_axes].T @ basis[:n_axes]
         basis[:n_axes] = along_axes / np.linalg.norm(along_axes, axis=1, keepdims=True)
     return basis, degrees
+
+
+def joint_harmonic_basis(orders: tuple[int, ...], n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the components of several orders, which follow each other."""
+    bases, degrees = zip(*(harmonic_basis(order, n_axes) for order in orders), strict=True)
+    by_degree = np.argsort(np.concatenate(degrees), kind="stable")
+    basis = block_diag(*bases)[by_degree]
+    basis[np.abs(basis) < 1e-9] = 0  # Kernels skip these.
+    return basis, np.concatenate(degrees)[by_degree]
 
 
 def circular_degrees(order: int) -> np.ndarray:

@@ -9,17 +9,15 @@ with magnitudes taken to the power ½ so that strong edges do not dominate:
 - ``across<l>``: the part of h_l along the h_l of the band an octave coarser.
 """
 
-from dataclasses import dataclass
+import functools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from skriesz._kernels.invariants import band_channels
 from skriesz._utils import buffers
-from skriesz._utils.cache import memoize
 from skriesz.riesz._filters import multi_indices, normalisers
-from skriesz.riesz._harmonics import harmonic_basis, templates
+from skriesz.riesz._harmonics import harmonic_basis, joint_harmonic_basis, templates
 from skriesz.riesz._sampling import Sampler
 
 
@@ -30,8 +28,7 @@ class Degrees(NamedTuple):
     highest_across: int = 2
 
 
-@dataclass(frozen=True)
-class Invariants:
+class Invariants(NamedTuple):
     """The channels of `n_scales` scales and of the bands between them, from the finest."""
 
     order: int
@@ -83,10 +80,8 @@ class Invariants:
         n_kept = tables[-1][min(self.order, self.degrees.highest_across) + 1]
         directions = buffers.zeros((self.bands_per_octave, n_planes, n_kept, n_points), np.float32)
         for band in reversed(range(self.n_bands)):
-            level = self.level(band)
             band_channels(
-                sampler.responses(self.order, level),
-                sampler.responses(self.order - 1, level),
+                sampler.responses((self.order, self.order - 1), self.level(band)),
                 *tables,
                 *self.degrees,
                 directions[band % self.bands_per_octave],
@@ -104,7 +99,7 @@ class Invariants:
             response /= _isotropic_gain(self.order // 2 * 2, n_axes)
 
 
-@memoize
+@functools.lru_cache(256)
 def _isotropic_gain(order: int, n_axes: int) -> np.ndarray:
     """The h_0 of an even order, for a response of 1 at order 0."""
     basis, degrees = harmonic_basis(order, n_axes)
@@ -112,7 +107,7 @@ def _isotropic_gain(order: int, n_axes: int) -> np.ndarray:
     return (gain * (-1) ** (order // 2)).astype(np.float32)
 
 
-@memoize
+@functools.lru_cache(256)
 def channel_layout(invariants: Invariants) -> tuple[np.ndarray, np.ndarray]:
     """Where each band's channels start, and for each channel the norm of its own harmonic."""
     starts, norms = [0], []
@@ -122,7 +117,7 @@ def channel_layout(invariants: Invariants) -> tuple[np.ndarray, np.ndarray]:
     return np.array(starts), np.array(norms)
 
 
-@memoize
+@functools.lru_cache(256)
 def _tables(order: int, n_axes: int) -> tuple[np.ndarray, ...]:
     """What the kernel needs, over the components of `order` followed by those of `order` − 1.
 
@@ -130,11 +125,7 @@ def _tables(order: int, n_axes: int) -> tuple[np.ndarray, ...]:
     the unit harmonics of that direction; the monomials' exponents; and each degree's first row.
     """
     orders = order, order - 1
-    bases, degrees = zip(*(harmonic_basis(n, n_axes) for n in orders), strict=True)
-    by_degree = np.argsort(np.concatenate(degrees), kind="stable")
-    basis = block_diag(*bases)[by_degree]
-    basis[np.abs(basis) < 1e-12] = 0
-    degree = np.concatenate(degrees)[by_degree]
+    basis, degree = joint_harmonic_basis(orders, n_axes)
     along_axis = basis @ np.concatenate([templates(n, np.eye(n_axes, 1))[:, 0] for n in orders])
     lengths = np.sqrt(np.bincount(degree, along_axis**2))[degree]
     zonal = basis * np.concatenate([normalisers(n, n_axes) for n in orders]) / lengths[:, None]

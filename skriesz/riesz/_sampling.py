@@ -22,7 +22,7 @@ from skriesz._utils.cache import memoize
 from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings, settings_of
 from skriesz.riesz._filters import Detail, Simoncelli, band, multi_indices
-from skriesz.riesz._harmonics import harmonic_basis
+from skriesz.riesz._harmonics import joint_harmonic_basis
 from skriesz.riesz._synthesis import Synthesis, synthesise
 
 
@@ -91,8 +91,7 @@ class Sampler:
             return np.ones(len(self.spectra))
         if self._batch.inside is None:
             return whole_contrasts(self._batch, self.spectra)
-        filters = band(self._batch.shape, self._batch.spacing, Detail(), 0)
-        squares = synthesise(self.spectra, filters, self.grid).reshape(-1, self.n_points) ** 2
+        squares = _detail(*self._grids)(self.spectra).reshape(-1, self.n_points) ** 2
         return region_contrasts(squares, self._coverage, self.pooling)
 
     def cell_means(self) -> np.ndarray:
@@ -104,15 +103,19 @@ class Sampler:
             means /= np.maximum(seen, 1e-6)
         return means.reshape(len(means), -1)
 
-    def responses(self, order: int, level: float) -> np.ndarray:
-        """Shape (n_planes, n_components, n_points); level 1 is the finest octave."""
-        synthesis = _wavelets(*self._grids, order, level)
+    def responses(self, order: int | tuple[int, ...], level: float) -> np.ndarray:
+        """Shape (n_planes, n_components, n_points); level 1 is the finest octave.
+
+        The components of several orders follow each other.
+        """
+        orders = order if isinstance(order, tuple) else (int(order),)
+        synthesis = _wavelets(*self._grids, orders, level)
         responses = synthesis(self.spectra).reshape(-1, synthesis.n_components, self.n_points)
         if self._coverage.is_corrected:
             # Harmonics of higher degree reach further, so each degree has its own correction.
-            envelopes = Envelopes(_envelopes, (order, len(self.grid)))
+            envelopes = Envelopes(_envelopes, (orders, len(self.grid)))
             support = self._coverage.support(envelopes, 2 ** (level + 1))
-            divide_harmonics(responses, *_harmonics(order, len(self.grid)), support)
+            divide_harmonics(responses, *_harmonics(orders, len(self.grid)), support)
         return responses
 
     def octaves(self, order: int, n_scales: int) -> np.ndarray:
@@ -129,25 +132,30 @@ def _wavelets(
     shape: tuple[int, ...],
     spacing: tuple[float, ...],
     grid: tuple[int, ...],
-    order: int,
+    orders: tuple[int, ...],
     level: float,
 ) -> Synthesis:
-    return Synthesis.of(band(shape, spacing, Simoncelli(level), order), grid)
+    return Synthesis.of(band(shape, spacing, Simoncelli(level), orders), grid)
 
 
 @memoize
-def _harmonics(order: int, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+def _detail(shape: tuple[int, ...], spacing: tuple[float, ...], grid: tuple[int, ...]) -> Synthesis:
+    return Synthesis.of(band(shape, spacing, Detail(), (0,)), grid)
+
+
+@functools.cache
+def _harmonics(orders: tuple[int, ...], n_axes: int) -> tuple[np.ndarray, np.ndarray]:
     """The map from components to harmonics, and the rank of each one's degree."""
-    basis, degrees = harmonic_basis(order, n_axes)
-    return np.where(np.abs(basis) < 1e-9, 0, basis).astype(np.float32), degrees // 2
+    basis, degrees = joint_harmonic_basis(orders, n_axes)
+    return basis.astype(np.float32), np.unique(degrees, return_inverse=True)[1]
 
 
-def _envelopes(order: int, n_axes: int) -> np.ndarray:
+def _envelopes(orders: tuple[int, ...], n_axes: int) -> np.ndarray:
     """One for each degree of harmonics."""
     shape = (128, 128) if n_axes == 2 else (48, 48, 48)
     impulse = np.ones((1, *shape[:-1], shape[-1] // 2 + 1), np.complex64)
-    responses = synthesise(impulse, band(shape, (1.0,) * n_axes, Simoncelli(2), order), shape)
-    basis, ranks = _harmonics(order, n_axes)
+    responses = synthesise(impulse, band(shape, (1.0,) * n_axes, Simoncelli(2), orders), shape)
+    basis, ranks = _harmonics(orders, n_axes)
     squares = np.tensordot(basis, responses[0], 1) ** 2
     return np.array([squares[ranks == rank].sum(axis=0) for rank in np.unique(ranks)])
 

@@ -1,7 +1,7 @@
 """From spectra to Riesz responses, on the image's own grid or on a coarser one."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -19,8 +19,7 @@ from skriesz.riesz._filters import Band
 _MOST_SUMMED = 56
 
 
-@dataclass(frozen=True)
-class Synthesis:
+class Synthesis(NamedTuple):
     """How a band's responses on a grid come from spectra.
 
     Sampling a response on a coarser grid folds its spectrum, so the samples are exact and
@@ -39,9 +38,9 @@ class Synthesis:
     def of(cls, band: Band, grid: tuple[int, ...]) -> "Synthesis":
         lengths, waves = (1, *grid)[-3:], None
         counts = [min(len(axis), n) // 2 + 1 for axis, n in zip(band.axes, lengths, strict=True)]
-        if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and band.radial.dtype == np.float32:
+        if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and band.radials.dtype == np.float32:
             waves = *map(_column_waves, lengths[:2], counts), _row_waves(grid[-1], counts[-1])
-        filters = *band.axes, band.radial, band.exponents, band.factors
+        filters = *band.axes, band.radials, band.exponents, band.factors
         return cls(grid, len(band.factors), counts[-1], filters, waves)
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
@@ -49,13 +48,14 @@ class Synthesis:
         grid, real = self.grid, self.filters[0].dtype
         shape = len(spectra), self.n_components, *grid
         volumes = (spectra if len(grid) == 3 else spectra[:, None]).view(real)
-        width = 2 * (grid[-1] // 2 + 1) if self.waves is None else _in_lanes(2 * self.n_columns)
-        folded = buffers.zeros((*shape[:2], *(1, *grid)[-3:-1], width), real)
+        rows = self.n_components, *(1, *grid)[-3:-1]
         if self.waves is None:
+            folded = buffers.zeros((len(spectra), *rows, 2 * (grid[-1] // 2 + 1)), real)
             filter_and_fold(volumes, *self.filters, grid[-1], folded)
             return _by_ffts(
                 folded.view(spectra.dtype).reshape(*shape[:-1], -1), grid, self.n_columns
             )
+        folded = buffers.empty((1, *rows, _in_lanes(2 * self.n_columns)), real)
         out = buffers.empty((math.prod(shape) + 1,), real)
         fold_and_sum(volumes, *self.filters, grid[-1], folded, *self.waves, out)
         return out[:-1].reshape(shape)
@@ -81,21 +81,22 @@ def _in_lanes(count: int) -> int:
     return -(-count // NARROW) * NARROW
 
 
-@memoize
 def _column_waves(length: int, count: int) -> np.ndarray:
-    return _waves(length, count, length // 2 + 1) / 2
+    return _waves(length)[: length // 2 + 1, : 2 * count] / 2
+
+
+def _row_waves(length: int, count: int) -> np.ndarray:
+    return _waves(length)[:, : 2 * count].T.copy()
 
 
 @memoize
-def _row_waves(length: int, count: int) -> np.ndarray:
-    return _waves(length, count, _in_lanes(length // 2 + 1)).T.copy()
-
-
-def _waves(length: int, count: int, n_points: int) -> np.ndarray:
-    """For some points, the cosines and sines of the first frequencies of a real transform."""
-    turns = np.outer(np.arange(n_points), np.arange(count)) / length
-    is_own_opposite = 2 * np.arange(count) % length == 0
-    return (np.exp(2j * np.pi * turns) * (2 - is_own_opposite)).astype("c8").view(np.float32)
+def _waves(length: int) -> np.ndarray:
+    """For half of the points, the cosines and sines of a real transform's first frequencies."""
+    frequencies = np.arange(min(length // 2 + 1, _MOST_SUMMED))
+    roots = np.exp(2j * np.pi / length * np.arange(length)).astype(np.complex64)
+    waves = roots[np.outer(np.arange(_in_lanes(length // 2 + 1)), frequencies) % length]
+    waves[:, 2 * frequencies % length != 0] *= 2  # These stand for their opposites too.
+    return waves.view(np.float32)
 
 
 def _matrix_break_even(length: int) -> int:

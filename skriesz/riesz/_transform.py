@@ -10,6 +10,7 @@ from skriesz._input.colours import luminance
 from skriesz._input.samples import Sample
 from skriesz._input.scans import ImageLike
 from skriesz._input.single import load_single
+from skriesz._utils.cache import memoize
 from skriesz._utils.checks import check_integer, check_option, check_positive
 from skriesz._utils.fourier import BOUNDARIES, half_spectra, pad, padding
 from skriesz._utils.limits import MAX_SCALES, check_output_size, check_size
@@ -17,6 +18,8 @@ from skriesz._utils.scales import useful_scales, warn_if_too_coarse
 from skriesz._utils.types import Spacing, SpatialDims
 from skriesz.riesz._filters import LaplacianOfGaussian, Simoncelli, band, check_order
 from skriesz.riesz._synthesis import synthesise
+
+_band = memoize(band)
 
 
 def riesz_transform(
@@ -125,7 +128,7 @@ def riesz_transform(
     crop = tuple(slice(before, before + n) for n, (before, _) in zip(shape, widths, strict=True))
     maps = np.empty(maps_shape, dtype)
     for scale, radial in zip(maps, profiles, strict=True):
-        bands = [band(grid, relative, radial, order, dtype, side) for side in sides]
+        bands = [_band(grid, relative, radial, (order,), dtype, side) for side in sides]
         for group in _cache_sized_groups(len(scale), pixels.size):
             responses = [synthesise(spectrum, b.subset(group), grid)[0, :, *crop] for b in bands]
             scale[group] = responses[0] if len(bands) == 1 else np.mean(responses, axis=0)

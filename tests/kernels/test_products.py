@@ -1,7 +1,5 @@
 """The blocked products and the sums of waves, against BLAS and FFTs."""
 
-import dataclasses
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,6 +30,8 @@ def test_summed_waves_are_the_inverse_fft(first_lengths, width, excess, order, l
     grid = (*first_lengths, width)
     shape = tuple(n + excess for n in grid)
     spectra = half_spectra(np.random.default_rng(0).normal(size=(2, *shape)).astype("f4"))
-    summing = Synthesis.of(band(shape, (1.0,) * len(grid), Simoncelli(level), order), grid)
+    summing = Synthesis.of(
+        band(shape, (1.0,) * len(grid), Simoncelli(level), (order + 1, order)), grid
+    )
     assert summing.waves is not None
-    assert_allclose(summing(spectra), dataclasses.replace(summing, waves=None)(spectra), atol=1e-5)
+    assert_allclose(summing(spectra), summing._replace(waves=None)(spectra), atol=1e-5)

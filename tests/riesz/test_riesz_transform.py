@@ -57,7 +57,7 @@ def test_a_coarse_grid_holds_exact_samples(strides, grid, order):
     shape = tuple(np.multiply(strides, grid).tolist())
     spectra, filters = (
         half_spectra(noise(0, 2, *shape)),
-        band(shape, (1, 1), Simoncelli(1), order, np.float64),
+        band(shape, (1, 1), Simoncelli(1), (order,), np.float64),
     )
     every = synthesise(spectra, filters, shape)[..., :: strides[0], :: strides[1]]
     np.testing.assert_allclose(synthesise(spectra, filters, grid), every, atol=1e-12)
