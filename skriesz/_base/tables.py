@@ -12,6 +12,7 @@ from skriesz._input.preparation import Preparation, Rows
 from skriesz._input.samples import Sizes, is_lazy
 from skriesz._input.tasks import Task, as_tasks
 from skriesz._input.views import source_of
+from skriesz._utils.groups import group_sums
 from skriesz._utils.parallel import run_tasks
 
 
@@ -100,12 +101,13 @@ def _joined(pieces: list[tuple[Rows, np.ndarray]], n_rows: int, job: Job) -> np.
         return values
     table = np.empty((n_rows, values.shape[1]), np.result_type(*{v.dtype for _, v in pieces}))
     if parts := [(rows, values) for rows, values in pieces if rows.areas is not None]:
-        totals, areas = np.zeros((2, *table.shape))
-        for rows, values in parts:
-            weights = np.array(rows.areas)[:, None] * ~np.isnan(values)
-            np.add.at(totals, rows.positions, weights * np.nan_to_num(values))
-            np.add.at(areas, rows.positions, weights)
-        table = np.divide(totals, areas, out=np.full_like(totals, np.nan), where=areas > 0)
+        values = np.concatenate([values for _, values in parts])
+        positions, areas = np.hstack([rows for rows, _ in parts])
+        is_known = ~np.isnan(values)
+        totals = group_sums(np.where(is_known, values, 0), positions, areas.astype(float))
+        areas = group_sums(is_known, positions, areas.astype(float))
+        table = np.full(table.shape, np.nan)
+        np.divide(totals, areas, out=table[: len(totals)], where=areas > 0)
     for rows, values in pieces:
         if rows.areas is None:
             table[rows.positions] = values

@@ -7,7 +7,7 @@ import numpy as np
 from skriesz._input.entries import Entries
 from skriesz._input.objects import ObjectRegion
 from skriesz._input.scans import Scan
-from skriesz._input.views import View, source_of
+from skriesz._input.views import View
 
 # Tasks are large enough to hide joblib's overhead, and small enough to share out evenly.
 _TASK_PIXELS = (2**18, 2**21)
@@ -16,6 +16,9 @@ _TASKS_WANTED = 16
 _TASK_SAMPLES = 512
 # What a file is taken to hold, since its size is not known until a worker opens it.
 _FILE_PIXELS = 2**16
+# A cropped view is less work than its image, and only a long task has enough of each kind to fill
+# its batches.
+_VIEWS_A_SAMPLE = 8
 
 
 class Task(NamedTuple):
@@ -30,9 +33,9 @@ def as_tasks(entries: Entries) -> list[Task]:
     if len(entries) == 1:
         return [Task(entries)]
     if not isinstance(entries, list):
-        sizes = np.full(len(entries), _likely_size(source_of(entries[0])))
+        sizes = np.full(len(entries), _likely_size(entries[0]))
     else:
-        sizes = np.array([_likely_size(source_of(entry)) for entry in entries])
+        sizes = np.array([_likely_size(entry) for entry in entries])
     ends = np.cumsum(sizes)
     work = min(max(int(ends[-1]) // _TASKS_WANTED, _TASK_PIXELS[0]), _TASK_PIXELS[1])
     tasks, first = [], 0
@@ -53,6 +56,9 @@ def _share_a_source(first: Any, second: Any) -> bool:
 
 
 def _likely_size(entry: Any) -> int:
+    if isinstance(entry, View):
+        size = _likely_size(entry.source)
+        return size if entry.corner is None else -(-size // _VIEWS_A_SAMPLE)
     if isinstance(entry, Scan) and isinstance(entry.region, ObjectRegion):
         return entry.region.inside.size
     image = entry.image if isinstance(entry, Scan) else entry

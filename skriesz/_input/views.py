@@ -22,6 +22,8 @@ _CROP = 0.62
 # In pixels: the side of what each view should show of a class, and of one image. Less gives noisy
 # coarse scales.
 _SHOWN_OF_A_CLASS, _SHOWN_OF_AN_IMAGE = 160, 80
+# Of whole slices, each cropped view takes about so many, and other ones than the view before.
+_SLICES_A_VIEW = 3
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
@@ -114,6 +116,9 @@ class View:
 
     def framed(self, samples: list[Sample]) -> list[Sample]:
         """Those parts, cropped, masked and zoomed."""
+        if self.corner is not None and samples[0].inside is None:
+            step = max(len(samples) // _SLICES_A_VIEW, 1)
+            samples = samples[self.tint % step :: step]
         if self.corner is not None:
             samples = [_cropped(sample, self.corner, self.least_side) for sample in samples]
         if self.has_holes:

@@ -106,13 +106,13 @@ def subtract_smooth_part(
     for image, i0, i1 in np.ndindex(spectra.shape[:3]):
         step0 = np.complex64(complex(axis0[0, i0], axis0[1, i0]))
         step1 = np.complex64(complex(axis1[0, i1], axis1[1, i1]))
-        across = jump2[image, i0, i1, 0]
+        across = jump2[image, i0, i1]
         laplacian = axis0[2, i0] + axis1[2, i1] - np.float32(1e-20)
         for i2 in range(spectra.shape[3]):
-            seams = step1 * jump1[image, i0, 0, i2] + across * np.complex64(
+            seams = step1 * jump1[image, i0, i2] + across * np.complex64(
                 complex(axis2[0, i2], axis2[1, i2])
             )
             if i0:
-                seams += step0 * jump0[image, 0, i1, i2]
+                seams += step0 * jump0[image, i1, i2]
             scale = np.float32(1) / (laplacian + axis2[2, i2])
             spectra[image, i0, i1, i2] -= complex(seams.real * scale, seams.imag * scale)

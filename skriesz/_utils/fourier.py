@@ -85,21 +85,20 @@ def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) 
     padding. With `only_excess`, jumps count only as far as they exceed the steps between
     neighbouring pixels, since subtracting ordinary noise would add slow variation.
     """
-    shape = images.shape[1:]
-    jumps = []
-    for axis in range(1, images.ndim):
-        lines = images.reshape(len(images), math.prod(shape[: axis - 1]), shape[axis - 1], -1)
-        jump = edge_jumps(lines, only_excess).reshape(*images.shape[:axis], 1, *shape[axis:])
-        jump = in_place(fft.fft, jump, [a for a in range(1, images.ndim) if a != axis], "forward")
-        jumps.append(jump.reshape(len(images), -1, *jump.shape[-2:]))
+    n_images, *shape = images.shape
+    axes, jumps = range(1, images.ndim), []
+    for axis in axes:
+        before, after = shape[: axis - 1], shape[axis:]
+        lines = images.reshape(n_images, math.prod(before), shape[axis - 1], -1)
+        jump = edge_jumps(lines, only_excess).reshape(n_images, *before, *after)
+        jumps.append(in_place(fft.fft, jump, axes[:-1], "forward"))
     if len(shape) == 2:  # An image is a volume of one slice, with no jump across it.
-        jumps.insert(0, jumps[0])
-    volumes = spectra.reshape(len(spectra), -1, *spectra.shape[-2:])
-    subtract_smooth_part(volumes, *jumps, *map(_seam_factors, (1, *shape)[-3:]))
+        spectra, jumps = spectra[:, None], [jump[:, None] for jump in (jumps[0], *jumps)]
+    subtract_smooth_part(spectra, *jumps, *_seam_factors(*[1, *shape][-3:]))
 
 
 @memoize
-def _seam_factors(size: int) -> np.ndarray:
-    """For each frequency of an axis: a jump's spectrum (real, imaginary), and the Laplacian's."""
-    step = 1 - np.exp(2j * np.pi * fft.fftfreq(size))
-    return np.array([step.real / size, step.imag / size, -2 * step.real], np.float32)
+def _seam_factors(*sizes: int) -> list[np.ndarray]:
+    """For each axis and frequency: a jump's spectrum (real, imaginary), and the Laplacian's."""
+    steps = [1 - np.exp(2j * np.pi / size * np.arange(size)) for size in sizes]
+    return [np.array([s.real / len(s), s.imag / len(s), -2 * s.real], np.float32) for s in steps]

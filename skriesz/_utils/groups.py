@@ -1,6 +1,8 @@
 """Samples that are numbered by group or class."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 
 def ranks_in_group(groups: np.ndarray) -> np.ndarray:
@@ -19,6 +21,9 @@ def balanced(weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def group_means(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted mean of each group's rows. No group may be empty."""
-    sums = np.zeros((groups.max() + 1, values.shape[1]))
-    np.add.at(sums, groups, values * weights[:, None])
-    return sums / np.bincount(groups, weights)[:, None]
+    return group_sums(values, groups, weights) / np.bincount(groups, weights)[:, None]
+
+
+def group_sums(values: np.ndarray, groups: ArrayLike, weights: ArrayLike) -> np.ndarray:
+    """The weighted sum of the rows of each group, up to the highest."""
+    return sparse.csc_array((weights, groups, np.arange(len(values) + 1))) @ values

@@ -5,6 +5,8 @@ marked at a few blocks of pixels that their values alone choose, so two images m
 of a part that they share.
 """
 
+import itertools
+import operator
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -17,27 +19,34 @@ _N_MARKS, _LEAST_SHARED = 48, 3
 _STEPS = (-1, 1), (-1, 2), (-1, 4), (-2, 1), (-2, 2)
 _FACTORS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F, 0x165667B1], np.uint32)
 
-Marks = list[tuple[int, int]]
-"""Pairs of a block's hash and its position, as one number in which offsets subtract."""
+Marks = np.ndarray
+"""A row of blocks' hashes, and one of their positions, as numbers in which offsets subtract."""
 
 
 def find_overlapping(marks: list[Marks], codes: np.ndarray) -> np.ndarray:
     """Which images to leave out, so that no two others of a class overlap. Its first one stays."""
-    kept: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+    rows = np.repeat(range(len(marks)), [own.shape[1] for own in marks])
+    hashes, positions = np.hstack(marks)
+    _, keys, counts = np.unique(
+        hashes + (codes[rows] << 32), return_inverse=True, return_counts=True
+    )
+    shared = np.column_stack([rows, keys, positions])[counts[keys] > 1].tolist()
+    kept: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     overlaps = np.zeros(len(codes), bool)
-    for row, (own_marks, code) in enumerate(zip(marks, codes.tolist(), strict=True)):
+    for row, group in itertools.groupby(shared, operator.itemgetter(0)):
+        own_marks = list(group)
         offsets = Counter(
-            (other, place - own) for key, own in own_marks for other, place in kept[code, key]
+            (other, place - own) for _, key, own in own_marks for other, place in kept[key]
         )
         overlaps[row] = max(offsets.values(), default=0) >= _LEAST_SHARED
-        for key, own in () if overlaps[row] else own_marks:
-            kept[code, key].append((row, own))
+        for _, key, own in () if overlaps[row] else own_marks:
+            kept[key].append((row, own))
     return overlaps
 
 
 def marks_of(sample: Sample) -> Marks:
     if min(sample.shape[-2:]) < 8:
-        return []
+        return np.empty((2, 0), np.int64)
     with np.errstate(over="ignore"):
         hashes = sample.pixels[..., sample.pixels.shape[-1] // 2].astype(np.float32).view(np.uint32)
     hashes ^= hashes >> 16  # Small integers differ only in their high bits.
@@ -48,11 +57,13 @@ def marks_of(sample: Sample) -> Marks:
         inside = None if inside is None else np.logical_and(*_pairs(inside, axis, step))
     is_marked = hashes <= min(2**32 * _N_MARKS // sample.area, 2**32 - 1)
     places = np.flatnonzero(is_marked if inside is None else is_marked & inside)
-    keys, firsts, counts = np.unique(hashes.flat[places], return_index=True, return_counts=True)
+    keys = hashes.ravel()[places]
     # A block that recurs, as in a flat area, says nothing of where it is.
-    position = np.unravel_index(places[firsts[counts == 1]], hashes.shape)
-    numbers = np.sum([along << 20 * axis for axis, along in enumerate(position)], axis=0)
-    return list(zip(keys[counts == 1].tolist(), numbers.tolist(), strict=True))
+    ordered = np.sort(keys)
+    is_lone = ordered.searchsorted(keys, "right") - ordered.searchsorted(keys) == 1
+    position = np.unravel_index(places[is_lone], hashes.shape)
+    numbers = sum(along << 20 * axis for axis, along in enumerate(position))
+    return np.array([keys[is_lone], numbers], np.int64)
 
 
 def _pairs(values: np.ndarray, axis: int, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -110,7 +110,7 @@ class Sampler:
         """
         orders = order if isinstance(order, tuple) else (int(order),)
         synthesis = _wavelets(*self._grids, orders, level)
-        responses = synthesis(self.spectra).reshape(-1, synthesis.n_components, self.n_points)
+        responses = synthesis(self.spectra).reshape(len(self.spectra), -1, self.n_points)
         if self._coverage.is_corrected:
             # Harmonics of higher degree reach further, so each degree has its own correction.
             envelopes = Envelopes(_envelopes, (orders, len(self.grid)))

@@ -26,8 +26,10 @@ class Synthesis(NamedTuple):
     cost only the small grid's inverse transform.
     """
 
-    grid: tuple[int, ...]
-    n_components: int
+    shape: tuple[int, ...]
+    """Of one image's responses: the number of components, and the grid."""
+    folded_shape: tuple[int, ...]
+    """Of their half spectra, as pairs of reals on three axes."""
     n_columns: int
     """How many columns of the folded half spectrum the band reaches."""
     filters: tuple[np.ndarray, ...]
@@ -36,28 +38,26 @@ class Synthesis(NamedTuple):
 
     @classmethod
     def of(cls, band: Band, grid: tuple[int, ...]) -> "Synthesis":
-        lengths, waves = (1, *grid)[-3:], None
+        lengths, waves, width = (1, *grid)[-3:], None, 2 * (grid[-1] // 2 + 1)
         counts = [min(len(axis), n) // 2 + 1 for axis, n in zip(band.axes, lengths, strict=True)]
         if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and band.radials.dtype == np.float32:
             waves = *map(_column_waves, lengths[:2], counts), _row_waves(grid[-1], counts[-1])
-        filters = *band.axes, band.radials, band.exponents, band.factors
-        return cls(grid, len(band.factors), counts[-1], filters, waves)
+            width = _in_lanes(2 * counts[-1])
+        count, filters = len(band.factors), (*band.axes, band.radials, band.exponents, band.factors)
+        return cls((count, *grid), (count, *lengths[:2], width), counts[-1], filters, waves)
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
         """Responses of shape (n_images, n_components, *grid)."""
-        grid, real = self.grid, self.filters[0].dtype
-        shape = len(spectra), self.n_components, *grid
-        volumes = (spectra if len(grid) == 3 else spectra[:, None]).view(real)
-        rows = self.n_components, *(1, *grid)[-3:-1]
+        shape, real = (len(spectra), *self.shape), self.filters[0].dtype
+        volumes = (spectra if spectra.ndim == 4 else spectra[:, None]).view(real)
         if self.waves is None:
-            folded = buffers.zeros((len(spectra), *rows, 2 * (grid[-1] // 2 + 1)), real)
-            filter_and_fold(volumes, *self.filters, grid[-1], folded)
-            return _by_ffts(
-                folded.view(spectra.dtype).reshape(*shape[:-1], -1), grid, self.n_columns
-            )
-        folded = buffers.empty((1, *rows, _in_lanes(2 * self.n_columns)), real)
+            folded = buffers.zeros((len(spectra), *self.folded_shape), real)
+            filter_and_fold(volumes, *self.filters, shape[-1], folded)
+            halves = folded.view(spectra.dtype).reshape(*shape[:-1], -1)
+            return _by_ffts(halves, shape[2:], self.n_columns)
+        folded = buffers.empty((1, *self.folded_shape), real)
         out = buffers.empty((math.prod(shape) + 1,), real)
-        fold_and_sum(volumes, *self.filters, grid[-1], folded, *self.waves, out)
+        fold_and_sum(volumes, *self.filters, shape[-1], folded, *self.waves, out)
         return out[:-1].reshape(shape)
 
 

@@ -1,5 +1,7 @@
 """The blocked products and the sums of waves, against BLAS and FFTs."""
 
+from unittest import mock
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,8 +32,10 @@ def test_summed_waves_are_the_inverse_fft(first_lengths, width, excess, order, l
     grid = (*first_lengths, width)
     shape = tuple(n + excess for n in grid)
     spectra = half_spectra(np.random.default_rng(0).normal(size=(2, *shape)).astype("f4"))
-    summing = Synthesis.of(
-        band(shape, (1.0,) * len(grid), Simoncelli(level), (order + 1, order)), grid
-    )
+    filters = band(shape, (1.0,) * len(grid), Simoncelli(level), (order + 1, order))
+    summing = Synthesis.of(filters, grid)
+    with mock.patch("skriesz.riesz._synthesis._MOST_SUMMED", 0):
+        by_ffts = Synthesis.of(filters, grid)
     assert summing.waves is not None
-    assert_allclose(summing(spectra), summing._replace(waves=None)(spectra), atol=1e-5)
+    assert by_ffts.waves is None
+    assert_allclose(summing(spectra), by_ffts(spectra), atol=1e-5)
