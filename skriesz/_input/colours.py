@@ -50,4 +50,4 @@ def full_scale(top: float) -> float:
 
 def is_grey(pixels: np.ndarray) -> bool:
     """Whether the channels, along the last axis, are equal everywhere."""
-    return bool((pixels == pixels[..., :1]).all())
+    return all(np.array_equal(pixels[..., 0], pixels[..., c]) for c in range(1, pixels.shape[-1]))

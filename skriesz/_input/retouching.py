@@ -1,8 +1,10 @@
 """The changes of pixel values that views make. None depends on a random state."""
 
+import math
 import zlib
 
 import numpy as np
+from scipy import linalg
 
 from skriesz._input.colours import full_scale, is_grey
 from skriesz._input.samples import Sample
@@ -22,9 +24,9 @@ def tinted(sample: Sample, number: int, *, stains: bool) -> np.ndarray:
     gains, powers = _random(values, number).uniform(-1, 1, (2, values.shape[1]))
     top = np.abs(values).max()
     if stains:  # More of a stain raises the share of light that passes it to a higher power.
-        exponents = (1 + _STAIN * powers).astype(pixels.dtype)
+        exponents = _for_channels(1 + _STAIN * powers, pixels)
         pixels = np.copysign(np.abs(pixels / float(top)) ** exponents, pixels) * float(top)
-    pixels *= (1 + _GAIN * gains).astype(pixels.dtype)
+    pixels *= _for_channels(1 + _GAIN * gains, pixels)
     return np.minimum(pixels, full_scale(top), out=pixels)
 
 
@@ -32,12 +34,15 @@ def with_noise_and_bend(
     sample: Sample, noise: float, bend: float, *, keeps_mean: bool
 ) -> np.ndarray:
     """The pixels through a tone curve, and with white noise; see `View`."""
-    pixels, values = _as_floats(sample), sample.some_values().astype(float)
-    mean = values.mean(axis=0)
-    reach = np.abs(values - mean).max() or 1.0  # Keeps the squares in range.
-    deviation = float(reach * np.std((values - mean) / reach))
+    pixels, values = _as_floats(sample), sample.some_values()
+    channels = np.array(values.T, float, order="C")
+    means = channels.mean(axis=1)
+    channels -= means[:, None]
+    # Unlike NumPy's norm, SciPy's squares nothing that could overflow.
+    deviation = linalg.norm(channels.ravel(), check_finite=False) / math.sqrt(channels.size)
     if not deviation:
         return pixels
+    mean = _for_channels(means, pixels)
     pixels -= mean
     if bend:
         rate = bend / deviation
@@ -48,7 +53,7 @@ def with_noise_and_bend(
         grains = _random(values).standard_normal((*sample.shape, 1), np.float32)
         grains = grains.astype(pixels.dtype, copy=False)
         grains *= noise * deviation
-        pixels += grains
+        pixels += grains.repeat(pixels.shape[-1], axis=-1)
     if keeps_mean:
         pixels += mean
     return pixels
@@ -56,6 +61,11 @@ def with_noise_and_bend(
 
 def _as_floats(sample: Sample) -> np.ndarray:
     return sample.pixels.astype(np.result_type(sample.pixels.dtype, np.float32), order="C")
+
+
+def _for_channels(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Repeated for a whole row of pixels, since NumPy is slow along a short last axis."""
+    return np.tile(values.astype(pixels.dtype), (pixels.shape[-2], 1))
 
 
 def _random(values: np.ndarray, number: int = 0) -> np.random.Generator:

@@ -49,10 +49,8 @@ class ByteCache:
 def _size(value: Any) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes + _OVERHEAD_BYTES
-    if isinstance(value, int):
-        return 0
     if isinstance(value, (tuple, list)):
-        return sum(map(_size, value))
+        return sum([_size(part) for part in value if not isinstance(part, int)])
     return sum(map(_size, vars(value).values())) if dataclasses.is_dataclass(value) else 0
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+_LEAST, _MOST = float(np.finfo(np.float16).smallest_normal), float(np.finfo(np.float16).max)
+
 
 def in_half_precision(values: np.ndarray) -> np.ndarray:
     """Single precision values rounded to half precision, if they are within its range."""
-    if values.dtype != np.float32:
+    if values.dtype != np.float32 or not _LEAST <= max(values.max(), -values.min()) <= _MOST:
         return values
-    rounded = _halves(values).astype(np.float32)
-    return rounded if np.abs(rounded - values).max() <= 1e-3 * np.abs(values).max() else values
+    return _halves(values).astype(np.float32)
 
 
 def packed(values: object) -> object:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from skriesz._utils.groups import balanced
 
 # How far the slope of the logits over the classes' log sizes is expected to stray from 0.
 _USUAL_TILT = 0.5
+# Where a choice does not matter, the two log losses are within a tenth of each other.
+_CLEARLY_LESS = 0.85
 
 
 class Calibration(NamedTuple):
@@ -19,6 +20,9 @@ class Calibration(NamedTuple):
     temperature: float
     intercepts: np.ndarray
     loss: float
+
+    def clearly_beats(self, other: "Calibration") -> bool:
+        return self.loss < _CLEARLY_LESS * other.loss
 
 
 def calibrate(
@@ -38,10 +42,12 @@ def calibrate(
     targets *= shares[:, None]
     spread, rarities = np.ptp(scores, axis=1).mean() or 1.0, np.log(sizes.mean() / sizes)
 
+    below_best = (scores - scores.max(axis=1, keepdims=True)) / spread
+
     def loss(log_temperature: float, tilt: float) -> float:
-        logits = scores / spread / np.exp(log_temperature) + tilt * rarities
+        logits = below_best / np.exp(log_temperature) + tilt * rarities
         prior = (tilt / _USUAL_TILT) ** 2 / 2 / n_effective
-        return prior - np.sum(targets * log_softmax(logits, axis=1))
+        return prior + shares @ np.log(np.exp(logits).sum(axis=1)) - np.vdot(targets, logits)
 
     best, tilt = minimize_scalar(loss, bounds=(-6, 3), args=(0,)), 0.0
     for _ in range(3 if 1 < sizes.min() < sizes.max() else 0):

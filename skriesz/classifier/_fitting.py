@@ -15,13 +15,14 @@ from skriesz._utils.gaps import known_means
 from skriesz._utils.precision import in_half_precision
 from skriesz._utils.warn import quietly
 from skriesz.classifier._blanks import Blank, find_rows
+from skriesz.classifier._calibration import Calibration
 from skriesz.classifier._confounding import choose_patches
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
 from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
-from skriesz.classifier._training import Trained, train, train_rigid
+from skriesz.classifier._training import train, train_rigid
 
 _AUTO_ZOOM = 2.0
 # In colour a few directions, such as the strength of a stain, hold much of the variation within
@@ -126,7 +127,7 @@ class Fitting(Scoring):
         rows: Rows,
         max_zoom: float,
         originals: np.ndarray,
-    ) -> Trained:
+    ) -> Calibration:
         """Fit the last step, without the zoomed views if those clearly do harm."""
         trained, self.max_zoom_ = train(classifier, table, rows), float(max_zoom)
         if is_auto(self.max_zoom) and (rigid := train_rigid(classifier, table, rows, trained)):
@@ -135,7 +136,7 @@ class Fitting(Scoring):
         self.temperature_, self.intercepts_, _ = trained.calibration
         self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
         self.projected_ = in_half_precision(trained.ridge.project(originals))
-        return trained
+        return trained.calibration
 
     def _fit_blank(
         self,

@@ -136,6 +136,29 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
             familiarities[rows] = self._familiarities(exponents, scores[rows])
         return scores, familiarities * self._closeness(table[is_scored], self.landmarks_[is_scored])
 
+    def hold_out_among(
+        self, is_kept: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    ) -> np.ndarray:
+        """The same scores from a fit to only some rows of an exact fit, whose axes it borrows.
+
+        The weights and groups are those of the rows that are kept.
+
+        :meta private:
+        """
+        samples, shares = self.landmarks_[is_kept], (weights / weights.sum()).astype(np.float32)
+        samples -= shares @ samples
+        samples *= np.sqrt(self.gamma / (shares @ np.sum(samples**2, axis=1) or 1))
+        targets, ridges = self._targets_and_ridges(self.landmark_classes_[is_kept], weights)
+        factor = factorise(kernel(samples, samples), ridges)
+        return targets - held_out_residuals(factor, solve(factor, targets), groups)
+
+    def _targets_and_ridges(
+        self, codes: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        totals = np.bincount(codes, weights)
+        targets = np.diag((totals.mean() / totals) ** _RARITY).astype(self.mean_.dtype)[codes]
+        return targets, self.alpha / balanced(weights, codes)
+
     def _fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[np.ndarray | None, np.ndarray]:
@@ -154,9 +177,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         deviations = samples - group_means(samples, codes, weights)[codes]
         self.spreads_ = group_means(np.sum(deviations**2, 1, keepdims=True), codes, weights)[:, 0]
 
-        totals = np.bincount(codes, weights)
-        targets = np.diag((totals.mean() / totals) ** _RARITY).astype(table.dtype)[codes]
-        ridges, factor = self.alpha / balanced(weights, codes), None
+        (targets, ridges), factor = self._targets_and_ridges(codes, weights), None
         samples, chosen = in_half_precision(samples.astype(table.dtype)), np.arange(len(samples))
         if len(samples) <= MOST_EXACT_SAMPLES:
             factor = factorise(kernel(samples, samples), ridges)
@@ -164,7 +185,7 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         else:
             mixed = np.random.default_rng(0).permutation(chosen)
             spread = mixed[np.argsort(ranks_in_group(codes[mixed]), kind="stable")][:_N_LANDMARKS]
-            if len(samples) <= _FEW_IN_A_CLASS * len(totals):
+            if len(samples) <= _FEW_IN_A_CLASS * len(self.classes_):
                 coef = solve_by_classes(samples, codes, spread, targets, ridges)
             else:
                 chosen, coef = spread, solve_on_landmarks(samples, samples[spread], targets, ridges)
@@ -183,14 +204,15 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         weighted *= roots / top
         lengths, axes = principal_axes(weighted, self.n_components)
         lengths = top * lengths.astype(float)
-        projected, axes = top * (weighted @ axes.T / roots).astype(float), axes.astype(float)
+        projected = top * (weighted @ axes.T / roots).astype(float)
         is_rounding = np.sum(lengths**2) <= 1e-12 * np.sum(mean.astype(float) ** 2)
         if self.whitening is not None and not is_rounding:
-            within = (projected - group_means(projected, codes, shares)[codes]) * roots
-            variances, directions = np.linalg.eigh(within.T @ within)
-            floor = self.whitening * max(variances.sum(), 1e-6 * float(lengths[0]) ** 2)
-            directions /= np.sqrt(variances.clip(0) + floor)
-            projected, axes = projected @ directions, directions.T @ axes
+            within = (projected - group_means(projected, codes, shares)[codes]) * (roots / top)
+            variances, directions = np.linalg.eigh((within.T @ within).astype(table.dtype))
+            floor = self.whitening * max(variances.sum(), 1e-6 * float(lengths[0] / top) ** 2)
+            stretches = np.sqrt(variances.clip(0) + floor)
+            projected = projected @ directions / stretches
+            axes = directions.T @ axes / stretches[:, None]
         scale = np.sqrt(self.gamma / (1 if is_rounding else shares @ np.sum(projected**2, axis=1)))
         self.mean_ = mean
         self.components_ = in_half_precision((scale * axes).astype(table.dtype, order="C"))

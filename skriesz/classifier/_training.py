@@ -1,6 +1,7 @@
 """Fitting the last step, and what cross-validation inside `fit` says of it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +24,6 @@ _ENOUGH_SCORED = 600
 _LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS = 100, 5
 # It keeps the principal axes too, which would hold few rows whole, as they hold no new image.
 _LEAST_ROWS_AN_AXIS = 4
-# Where a choice does not matter, the two log losses are within a tenth of each other.
-_CLEARLY_LESS = 0.85
 
 
 class Trained(NamedTuple):
@@ -37,13 +36,8 @@ class Trained(NamedTuple):
     familiarities: np.ndarray
     in_closed_form: bool
 
-    def clearly_beats(self, other: "Trained") -> bool:
-        return self.calibration.loss < _CLEARLY_LESS * other.calibration.loss
 
-
-def train(
-    classifier: Any, table: np.ndarray, rows: Rows, *, in_closed_form: bool = False
-) -> Trained:
+def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     """Fit a clone, and calibrate it.
 
     A picture's views are held out with it, and only the images are scored. A class of one picture
@@ -58,14 +52,14 @@ def train(
     sizes, groups, folds, is_scored = _held_out(rows)
     are_many = sizes.sum() >= max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
     least_rows = _LEAST_ROWS_AN_AXIS * min(ridge.n_components, table.shape[1])
-    in_closed_form |= are_many and least_rows <= len(table) <= MOST_EXACT_SAMPLES
+    in_closed_form = are_many and least_rows <= len(table) <= MOST_EXACT_SAMPLES
     if in_closed_form:
         scored = np.flatnonzero(is_scored)
         scores, familiarities = ridge.fit_and_hold_out(
             table, rows.codes, rows.weights, groups, is_scored
         )
     else:
-        scored, fits = _fit_folds(ridge, table, rows, folds, is_scored)
+        scored, fits = _fit_folds(ridge, _in_own_span(table), rows, folds, is_scored)
         found = [fitted.assess(test) for fitted, test in fits]
         scores, familiarities = map(np.concatenate, zip(*found, strict=True))
         ridge.fit(table, rows.codes, rows.weights)
@@ -79,14 +73,30 @@ def train(
 
 def train_rigid(classifier: Any, table: np.ndarray, rows: Rows, zoomed: Trained) -> Trained | None:
     """The same without the rescaled views, if that is clearly better than with them."""
-    table, rows = table[~rows.is_rescaled], rows.select(~rows.is_rescaled)
-    if zoomed.in_closed_form and zoomed.classifier is zoomed.ridge:
-        # Finding the axes is most of the work, so a trial borrows them.
-        plain = clone(classifier).set_params(whitening=None)
-        trial = train(plain, zoomed.ridge.project(table), rows, in_closed_form=True)
-        return train(classifier, table, rows) if trial.clearly_beats(zoomed) else None
-    rigid = train(classifier, table, rows)
-    return rigid if rigid.clearly_beats(zoomed) else None
+    is_rigid, apart = ~rows.is_rescaled, rows.select(~rows.overlaps)
+    if type(classifier) is KernelRidgeClassifier and len(apart.codes) <= MOST_EXACT_SAMPLES:
+        # Finding the axes is most of the work, so a trial borrows them. That flatters both alike.
+        trial = partial(_trial, zoomed.ridge, apart)
+        usual = zoomed.calibration if zoomed.in_closed_form else trial(~apart.overlaps)
+        if not trial(~apart.is_rescaled).clearly_beats(usual):
+            return None
+        return train(classifier, table[is_rigid], rows.select(is_rigid))
+    rigid = train(classifier, table[is_rigid], rows.select(is_rigid))
+    return rigid if rigid.calibration.clearly_beats(zoomed.calibration) else None
+
+
+def _trial(ridge: KernelRidgeClassifier, rows: Rows, is_kept: np.ndarray) -> Calibration:
+    """Of a fit to only some of the ridge's rows."""
+    rows = rows.select(is_kept)
+    sizes, groups, _, is_scored = _held_out(rows)
+    scores = ridge.hold_out_among(is_kept, rows.weights, groups)[is_scored]
+    return calibrate(scores, rows.codes[is_scored], rows.weights[is_scored], sizes)
+
+
+def _in_own_span(table: np.ndarray) -> np.ndarray:
+    """A wide table turned into as many columns as it has rows, which is all the same to a ridge."""
+    is_wide = 2 * len(table) < table.shape[1]
+    return np.transpose(np.linalg.qr(table.T, mode="r")) if is_wide else table
 
 
 def _held_out(rows: Rows) -> tuple[np.ndarray, ...]:

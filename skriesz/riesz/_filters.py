@@ -137,7 +137,7 @@ def band(
         axis[len(axis) // 2 * half :] ** 2 for axis, half in zip(axes, is_halved, strict=True)
     ]
     squares[0] += 1e-30  # Gives the origin a logarithm, at which every profile is 0.
-    radials = np.empty((len(orders), *map(len, squares)), dtype)
+    radials: np.ndarray = np.empty((len(orders), *map(len, squares)), dtype)
     np.add(squares[0][:, None, None] + squares[1][:, None], squares[2], out=radials[0])
     powers, exponents, factors = _components(orders, len(shape), dtype)
     # In slabs, so that a large volume's temporaries stay small.

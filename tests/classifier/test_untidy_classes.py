@@ -9,6 +9,7 @@ from skriesz._input.samples import Reading
 from skriesz.classifier import _kernel_ridge
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._rows import choose_views
+from skriesz.classifier._training import _in_own_span
 from skriesz.datasets import make_textures
 
 
@@ -175,3 +176,26 @@ def test_fit_warns_once_of_an_odd_training_sample(first, others, message):
     with pytest.warns(UserWarning, match=message) as caught:
         TextureClassifier().fit(scans, labels)
     assert len(caught) == 1
+
+
+def test_a_trial_on_some_rows_scores_as_a_fit_to_them_does():
+    random = np.random.default_rng(0)
+    codes, groups, is_kept = np.arange(90) % 3, np.arange(90) // 2, random.random(90) < 0.7
+    table, weights = random.normal(size=(90, 6)) + codes[:, None], random.uniform(0.5, 2, 90)
+    kept = weights[is_kept], groups[is_kept]
+    trial = KernelRidgeClassifier().fit(table, codes, weights).hold_out_among(is_kept, *kept)
+    own = KernelRidgeClassifier().fit_and_hold_out(
+        table[is_kept], codes[is_kept], *kept, np.ones(is_kept.sum(), bool)
+    )
+    np.testing.assert_allclose(trial, own[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("whitening", [None, 0.015])
+def test_a_wide_table_in_its_own_span_is_assessed_alike(whitening):
+    codes = np.arange(40) % 2
+    table = np.random.default_rng(0).normal(size=(40, 200)) + 0.3 * codes[:, None] + 2
+    narrow, ridge = _in_own_span(table), KernelRidgeClassifier(whitening=whitening)
+    assert narrow.shape == (40, 40)
+    found = [ridge.fit(rows[:30], codes[:30]).assess(rows[30:]) for rows in (table, narrow)]
+    for usual, quick in zip(*found, strict=True):
+        np.testing.assert_allclose(quick, usual, rtol=1e-6)
