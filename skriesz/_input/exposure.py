@@ -49,7 +49,8 @@ def measure_exposure(pixels: np.ndarray, mixing: Mixing) -> Exposure:
     """
     moments = []
     for values in pixels.T if mixing == "channels" else [luminance(pixels)]:
-        low, high = np.quantile(values, [_TAIL, 1 - _TAIL])
+        cut = int(_TAIL * (len(values) - 1))
+        low, high = np.sort(values)[[cut, -1 - cut]]
         between = values[(values > low) & (values < high)]
         values = between if len(between) and np.ptp(between) else values
         moments.append((values.mean(), values.std() if np.ptp(values) else abs(values[0]) or 1))

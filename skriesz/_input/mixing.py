@@ -25,12 +25,9 @@ class Colours(NamedTuple):
 
 def colours_of(sample: Sample) -> Colours:
     pixels = typical_pixels(sample)
-    return Colours(
-        sample.name,
-        is_grey(pixels) if np.ptp(pixels) else None,
-        measure_exposure(pixels, "luminance"),
-        measure_exposure(pixels, "channels"),
-    )
+    luminance = measure_exposure(pixels, "luminance")
+    channels = measure_exposure(pixels, "channels") if pixels.shape[1] > 1 else luminance
+    return Colours(sample.name, is_grey(pixels) if np.ptp(pixels) else None, luminance, channels)
 
 
 def choose_mixing(color: str, images: list[Colours]) -> tuple[Mixing, int | None]:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from skriesz._kernels.lattices import interpolate, weighted_rows
 from skriesz._utils import buffers
@@ -55,7 +56,7 @@ class Lattice:
     def holding(self, values: np.ndarray) -> "Lattice":
         """Other values, not yet pooled, at the same points; flat or in the grid's shape."""
         values = np.ascontiguousarray(values, np.float32).reshape(*self.grid, -1)
-        return replace(self, values=values, sigma=0)
+        return Lattice(values, self.steps, self.spacing, self.weights)
 
     def pooled(self, sigma: float, *, may_thin: bool = True) -> "Lattice":
         """The weighted means under a wider Gaussian, at fewer points if those are enough."""
@@ -101,7 +102,11 @@ def pooled_steps(steps: Sequence[int], spacing: Sequence[float], sigma: float) -
 
 def centres(box: Box, steps: Sequence[int]) -> np.ndarray:
     """The centres of the cells that cover a box, in pixels, of shape (*grid, n_axes)."""
-    return np.stack(np.meshgrid(*map(_centres, box, steps), indexing="ij", copy=False), axis=-1)
+    axes = np.ix_(*map(_centres, box, steps))
+    found = np.empty((*(axis.size for axis in axes), len(axes)))
+    for number, axis in enumerate(axes):
+        found[..., number] = axis
+    return found
 
 
 def _centres(span: slice, step: int) -> np.ndarray:
@@ -150,14 +155,20 @@ def _linear_taps(length: int, own: int, start: int, stop: int, step: int) -> Tap
 def _resampled(values: np.ndarray, taps: list[Taps]) -> np.ndarray:
     """In slabs along the first axis, each of which stays in the cache while the others follow."""
     (sources, weights), *others = taps
-    out = buffers.empty((*(len(rows) for rows, _ in taps), values.shape[-1]), np.float32)
-    n_rows = math.ceil(_SLAB_VALUES / max(values[0].size, out[0].size))
-    for first in range(0, len(out), n_rows):
-        rows = slice(first, first + n_rows)
-        slab = _along(values, 0, sources[rows], weights[rows])
+    shape = *[len(rows) for rows, _ in taps], values.shape[-1]
+    n_rows = math.ceil(_SLAB_VALUES / max(values[0].size, math.prod(shape[1:])))
+
+    def slab(rows: slice) -> np.ndarray:
+        found = _along(values, 0, sources[rows], weights[rows])
         for axis, own in enumerate(others, 1):
-            slab = _along(slab, axis, *own)
-        out[rows] = slab
+            found = _along(found, axis, *own)
+        return found
+
+    if shape[0] <= n_rows:
+        return np.ascontiguousarray(slab(slice(None)))
+    out = buffers.empty(shape, np.float32)
+    for rows in gen_batches(len(out), n_rows):
+        out[rows] = slab(rows)
     return out
 
 

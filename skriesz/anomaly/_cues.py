@@ -37,7 +37,7 @@ class Description(NamedTuple):
     """A tile's cues, of which the last is the surface."""
 
     points: Lattice
-    """The finest points."""
+    """The finest points, with no values."""
     cues: list[Cue]
     blur: np.ndarray
     """How strongly blur affects each channel of the surface."""
@@ -46,6 +46,11 @@ class Description(NamedTuple):
     def surface(self) -> Lattice:
         """The features of the surroundings themselves, which tell the kinds of surface apart."""
         return self.cues[-1].lattice
+
+    @property
+    def n_bytes(self) -> int:
+        """About the memory that it takes."""
+        return sum(cue.lattice.values.nbytes for cue in self.cues)
 
 
 def describe(tiler: Tiler, tile: Tile) -> Description:
@@ -90,7 +95,8 @@ def describe(tiler: Tiler, tile: Tile) -> Description:
     fineness = np.pad(fineness[columns], (0, levels.shape[-1]))
     tolerance = looking.kind_tolerance * (1 + looking.kind_moire * fineness)
     cues.append(Cue(surface, poolings[-1], in_around, tolerance))
-    return Description(light, cues, fineness**2)
+    points = Lattice(np.empty((*means.grid, 0), np.float32), means.steps, means.spacing)
+    return Description(points, cues, fineness**2)
 
 
 def _even_out(means: Lattice, tensors: Lattice, is_value: np.ndarray, looking: Looking) -> Lattice:

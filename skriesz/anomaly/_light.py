@@ -18,15 +18,13 @@ def trend(lattice: Lattice, looking: Looking) -> np.ndarray:
     coarse = lattice.holding(np.concatenate([places, lattice.values], -1)).pooled(thinning)
     assert coarse.weights is not None
     values, weights = coarse.values.astype(float), coarse.weights.astype(float) + 1e-12
-    widths = fitting / coarse.cell
-
-    def total(terms: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter(terms, widths, mode="constant", axes=range(n_axes))
-
-    weights_around = total(weights)
-    means = total(weights * values) / weights_around
-    products = (weights * values[..., :n_axes])[..., None] * values[..., None, :]
-    moments = total(products) / weights_around[..., None]
+    products = values[..., :n_axes, None] * values[..., None, :]
+    terms = [weights, weights * values, weights * products.reshape(*coarse.grid, -1)]
+    totals = ndimage.gaussian_filter(
+        np.concatenate(terms, -1), fitting / coarse.cell, mode="constant", axes=range(n_axes)
+    )
+    means, moments = np.split(totals[..., 1:] / totals[..., :1], [values.shape[-1]], axis=-1)
+    moments = moments.reshape(products.shape)
     moments -= means[..., :n_axes, None] * means[..., None, :]
     # The floor keeps a plane level along an axis that has no extent.
     spreads = moments[..., :n_axes] + looking.least_spread * np.eye(n_axes)

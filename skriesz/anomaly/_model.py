@@ -50,7 +50,8 @@ def kinds_at(lattice: Lattice, surface: Lattice, centres: np.ndarray) -> np.ndar
 
 
 def _squared_distances(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.square(values[..., None, :] - centres).sum(axis=-1)
+    differences = values[..., None, :] - centres
+    return np.einsum("...k,...k", differences, differences)
 
 
 def fit_changes(
@@ -60,7 +61,7 @@ def fit_changes(
 
     A kind with few `members` leans on the covariance of all, which counts for `n_prior` rows.
     """
-    products = [rows[own].T.astype(float) @ rows[own] for own in members]
+    products = [(own.T @ own).astype(float) for own in (rows.take(m, axis=0) for m in members)]
     counts = list(map(len, members))
     common = np.sum(products, axis=0) / max(sum(counts), 1)
     covariances = [
@@ -81,9 +82,10 @@ def fit_surfaces(
     """For the surface itself. A few images show little of how it may vary, so more is allowed."""
     means, whitenings = centres.copy(), []
     for mean, own in zip(means, members, strict=True):
+        changes = rows.take(own, axis=0)
         if len(own):
-            mean[:] = rows[own].mean(axis=0)
-        changes = (rows[own] - mean).astype(float)
+            mean[:] = np.einsum("ij->j", changes, dtype=float) / len(own)
+        changes -= mean
         # The contrast is evened out, so what blur takes from fine channels goes to coarse ones.
         blurred = mean * (blur - blur.mean()) * (blur > 0)
         allowed = np.outer(blurred, blurred) + tolerance**2 * np.eye(len(mean))

@@ -1,7 +1,8 @@
 """Learning good surfaces, and how high they score when they are held out.
 
-The images are read three times, and only a bounded share of each is kept: points, to fit the
-Gaussians; the distances' maxima in cells, to put the cues on one scale; and the highest score.
+The images are gone through twice, and only a bounded share of each is kept: points, to fit the
+Gaussians; and the distances' maxima in cells, to put the cues on one scale. A small set's cues
+are kept too, so that it is filtered only once.
 """
 
 import math
@@ -15,14 +16,23 @@ from skriesz._input.samples import load_sample
 from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz._utils.settings import settings_of
-from skriesz.anomaly._cues import describe
-from skriesz.anomaly._model import Gaussians, find_kinds, fit_changes, fit_surfaces, nearest_kinds
+from skriesz.anomaly._cues import Description, describe
+from skriesz.anomaly._model import (
+    Gaussians,
+    find_kinds,
+    fit_changes,
+    fit_surfaces,
+    kinds_at,
+    nearest_kinds,
+)
 from skriesz.anomaly._scoring import Scorer, area_of, own_points, tiles_of
 from skriesz.anomaly._settings import Learning
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
 
 # A kind is held out by whole images if no fold has more of it; or else by parts of images.
 _MOST_IN_A_FOLD = 0.8
+# Of all images' cues together.
+_MOST_KEPT_BYTES = 2**24
 
 
 class Learned(NamedTuple):
@@ -47,6 +57,18 @@ class _Points(NamedTuple):
     sigmas: list[float]
     tolerances: list[np.ndarray | float]
     blur: np.ndarray
+    description: Description | None
+    """If there is room to keep it."""
+
+
+class _Cells(NamedTuple):
+    """An image's highest distances."""
+
+    some: np.ndarray
+    """For some cells, the kind in the middle, and then each cue's highest distance."""
+    highest: np.ndarray
+    """The same for all places of each kind in a tile."""
+    area: float
 
 
 @dataclass(frozen=True)
@@ -65,20 +87,22 @@ class _HeldOut(Scorer):
 
 def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     learning = _learning(tiler)
-    draw = partial(_draw_points, tiler, math.ceil(learning.most_rows / len(entries)))
-    scorer, held_out, loners = _fit_gaussians(tiler, workers.over_images(draw, entries))
+    n_rows, n_cells = (
+        math.ceil(most / len(entries)) for most in (learning.most_rows, learning.most_cells)
+    )
+    draw = partial(_draw_points, tiler, n_rows, _MOST_KEPT_BYTES / len(entries))
+    images = workers.over_images(draw, entries)
+    scorer, held_out, loners = _fit_gaussians(tiler, images)
 
-    n_cells = math.ceil(learning.most_cells / len(entries))
-    cells = np.concatenate(workers.over_images(partial(_draw_cells, held_out, n_cells), entries))
+    kept = [[tile.description for tile in image] for image in images]
+    del images
+    found = workers.over_images(partial(_draw_cells, held_out, n_cells), entries, kept)
+    cells = np.concatenate([image.some for image in found])
     locations, scales = _fit_scales(cells, len(scorer.centres), learning)
     scorer = replace(scorer, locations=locations, scales=scales)
-    each_fold = [np.tile(array, learning.n_folds) for array in (locations, scales)]
-    held_out = replace(held_out, locations=each_fold[0], scales=each_fold[1])
-
-    found = workers.over_images(partial(_measure, held_out, n_cells), entries)
-    peaks, areas, maxima = zip(*found, strict=True)
-    tail = _tail(np.concatenate(maxima))
-    return Learned(scorer, np.array(peaks), np.array(areas), tail, loners)
+    peaks = np.array([_scores(scorer, image.highest).max() for image in found], float)
+    areas = np.array([image.area for image in found])
+    return Learned(scorer, peaks, areas, _tail(_scores(scorer, cells)), loners)
 
 
 def _learning(tiler: Tiler) -> Learning:
@@ -91,7 +115,7 @@ def _tiles(tiler: Tiler, index: int, entry: Any) -> list[Tile]:
 
 def _parts(tile: Tile, places: np.ndarray, learning: Learning) -> np.ndarray:
     """Numbers the squares of a chessboard over the image, by their diagonal."""
-    squares = (places + tile.origin) * tile.spacing // (3 * learning.cell_size)
+    squares = np.floor((places + tile.origin) * tile.spacing / (3 * learning.cell_size))
     return squares.sum(axis=-1).astype(int)
 
 
@@ -101,17 +125,22 @@ def _folds(is_widespread: np.ndarray, images: Any, parts: np.ndarray, learning: 
 
 def _some(count: int, most: int, seed: int) -> np.ndarray:
     """Indices at random, since a regular choice could keep in step with a weave."""
+    if count <= most:
+        return np.arange(count)
     return np.sort(np.random.RandomState(seed).permutation(count)[:most])
 
 
 def _draw_points(
-    tiler: Tiler, most: int, workers: Workers, index: int, entry: Any
+    tiler: Tiler, most: int, n_bytes: float, workers: Workers, index: int, entry: Any
 ) -> list[_Points]:
     tiles = _tiles(tiler, index, entry)
-    return list(workers.over_tiles(partial(_points, tiler, most / area_of(tiles), index), tiles))
+    area = area_of(tiles)
+    return list(
+        workers.over_tiles(partial(_points, tiler, most / area, n_bytes / area, index), tiles)
+    )
 
 
-def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
+def _points(tiler: Tiler, density: float, bytes_a_pixel: float, seed: int, tile: Tile) -> _Points:
     description, area = describe(tiler, tile), area_of([tile])
     points = description.points
     box, is_inside = own_points(tile, points)
@@ -119,7 +148,7 @@ def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
     places = places[_some(len(places), math.ceil(density * area), seed)]
     lattices = [cue.lattice for cue in description.cues]
     # Between a cue's own points its values would be averaged, and so vary too little.
-    nearest = [places // a.steps * a.steps + (np.array(a.steps) - 1) / 2 for a in lattices]
+    nearest = [(np.floor(places / a.steps) + 0.5) * a.steps - 0.5 for a in lattices]
     return _Points(
         [np.array(table_at([a], at)) for a, at in zip(lattices, nearest, strict=True)],
         _parts(tile, places, _learning(tiler)),
@@ -127,6 +156,7 @@ def _points(tiler: Tiler, density: float, seed: int, tile: Tile) -> _Points:
         [cue.width for cue in description.cues],
         [cue.tolerance for cue in description.cues],
         description.blur,
+        description if description.n_bytes <= bytes_a_pixel * area else None,
     )
 
 
@@ -187,27 +217,48 @@ def _points_in_a_cell(tiler: Tiler, tile: Tile) -> list[int]:
 
 
 def _draw_cells(
-    held_out: _HeldOut, most: int, workers: Workers, index: int, entry: Any
-) -> np.ndarray:
+    held_out: _HeldOut,
+    most: int,
+    workers: Workers,
+    index: int,
+    entry: Any,
+    kept: list[Description | None],
+) -> _Cells:
     tiles = _tiles(held_out.tiler, index, entry)
     work = partial(_cells, replace(held_out, index=index))
-    cells = np.concatenate(list(workers.over_tiles(work, tiles)))
-    return cells[_some(len(cells), most, index)]
+    found = workers.over_tiles(work, list(zip(tiles, kept, strict=True)))
+    cells, highest = map(np.concatenate, zip(*found, strict=True))
+    return _Cells(cells[_some(len(cells), most, index)], highest, area_of(tiles))
 
 
-def _cells(held_out: _HeldOut, tile: Tile) -> np.ndarray:
-    """For each cell, the kind in its middle, and then each cue's highest distance."""
-    description = describe(held_out.tiler, tile)
+def _cells(
+    held_out: _HeldOut, task: tuple[Tile, Description | None]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `_Cells` for all of a tile's cells, and for its kinds."""
+    tile, description = task[0], task[1] or describe(held_out.tiler, task[0])
     points = description.points
     box, is_inside = own_points(tile, points)
+    distances = np.array(
+        [
+            lattice.holding(values).over(points.box, points.steps)[box][..., 0]
+            for lattice, values, _ in held_out.distances(tile, description)
+        ]
+    )
+    distances[:, ~is_inside] = -np.inf
+    kinds = kinds_at(points, description.surface, held_out.centres)[box]
+    highest = [
+        [
+            kind,
+            *distances.max(tuple(range(1, distances.ndim)), where=kinds == kind, initial=-np.inf),
+        ]
+        for kind in np.flatnonzero(np.bincount(kinds.ravel()))
+    ]
     counts = _points_in_a_cell(held_out.tiler, tile)
+    maxima = block_maxima(distances, [1, *counts]).reshape(len(distances), -1)
     middles = centres(tile.own, np.multiply(counts, points.steps).tolist())
     surfaces = table_at([description.surface], middles.reshape(-1, len(box)))
-    columns = [nearest_kinds(surfaces, held_out.centres)]
-    for lattice, values, _ in held_out.distances(tile, description):
-        at_points = lattice.holding(values).over(points.box, points.steps)[box][..., 0]
-        columns.append(block_maxima(np.where(is_inside, at_points, -np.inf), counts).ravel())
-    return np.stack(columns, axis=-1, dtype=np.float32)[block_maxima(is_inside, counts).ravel()]
+    cells = np.vstack([nearest_kinds(surfaces, held_out.centres), maxima], dtype=np.float32).T
+    return cells[maxima[0] > -np.inf], np.array(highest)
 
 
 def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np.ndarray, ...]:
@@ -226,21 +277,10 @@ def _fit_scales(cells: np.ndarray, n_kinds: int, learning: Learning) -> tuple[np
     return low, scales
 
 
-def _measure(
-    held_out: _HeldOut, most: int, workers: Workers, index: int, entry: Any
-) -> tuple[float, float, np.ndarray]:
-    """An image's highest score, its area, and the highest scores of some of its cells."""
-    tiler = held_out.tiler
-    tiles = _tiles(tiler, index, entry)
-    found = workers.over_tiles(replace(held_out, index=index).at_points, tiles)
-    maxima = np.concatenate(
-        [
-            block_maxima(scores, _points_in_a_cell(tiler, tile)).ravel()
-            for tile, scores in zip(tiles, found, strict=True)
-        ]
-    )
-    maxima = maxima[np.isfinite(maxima)]
-    return float(maxima.max()), area_of(tiles), maxima[_some(len(maxima), most, index)]
+def _scores(scorer: Scorer, cells: np.ndarray) -> np.ndarray:
+    """Each cell's highest."""
+    kinds = cells[:, 0].astype(int)
+    return np.max((cells[:, 1:].T - scorer.locations[:, kinds]) / scorer.scales[:, kinds], axis=0)
 
 
 def _tail(maxima: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from scipy import linalg, ndimage
 from skriesz._input.batches import Batch
 from skriesz._input.samples import Sizes
 from skriesz._spectra.coverage import Edges, cell_shares
+from skriesz._utils.cache import memoize
 from skriesz._utils.cells import Box
 from skriesz._utils.fourier import fast_length, pad
 from skriesz._utils.lattices import Lattice
@@ -81,9 +82,7 @@ class DenseFeatures:
 
     def wavelengths(self) -> np.ndarray:
         """For each channel of one pooling, that of its band; 0 for a plane's own values."""
-        means = np.r_[self._invariants.wavelengths(), 0]
-        coherences = octave_wavelengths(self._invariants.n_scales)
-        return np.r_[np.tile(means, self.n_planes), np.tile(coherences, self.n_planes)]
+        return _wavelengths(self._invariants, self.n_planes)
 
     def steps(self, spacing: Sizes) -> tuple[int, ...]:
         """The pixels from one point to the next, along each axis."""
@@ -152,21 +151,36 @@ def block_means(images: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
     return cell_shares(images, tuple(np.floor_divide(images.shape[1:], steps).tolist()))
 
 
+@memoize
+def _wavelengths(invariants: Invariants, n_planes: int) -> np.ndarray:
+    means, coherences = np.r_[invariants.wavelengths(), 0], octave_wavelengths(invariants.n_scales)
+    return np.r_[np.tile(means, n_planes), np.tile(coherences, n_planes)]
+
+
+@memoize
+def _tensor_bases(degree: int, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """From components to the harmonic, and from its squares to their traceless part."""
+    basis, degrees = harmonic_basis(degree, n_axes)
+    own = basis[degrees == degree]
+    return own.astype(np.float32), linalg.helmert(len(own)).astype(np.float32)
+
+
 def _tensor(sampler: Sampler, degree: int, level: int) -> np.ndarray:
     """The traceless part of h·hᵀ/|h| for the harmonic h, in an orthonormal basis."""
-    basis, degrees = harmonic_basis(degree, len(sampler.grid))
-    harmonic = basis[degrees == degree].astype(np.float32) @ sampler.responses(degree, level)[0]
+    basis, traceless = _tensor_bases(degree, len(sampler.grid))
+    harmonic = basis @ sampler.responses(degree, level)[0]
     harmonic /= np.sqrt(np.sqrt(np.einsum("ij,ij->j", harmonic, harmonic) + 1e-30))
-    diagonal = linalg.helmert(len(harmonic)).astype(np.float32) @ harmonic**2
+    diagonal = traceless @ harmonic**2
     return np.vstack([diagonal, *(math.sqrt(2) * a * b for a, b in combinations(harmonic, 2))])
 
 
 def _channels_last(blocks: list[np.ndarray], grid: tuple[int, ...], box: Box) -> np.ndarray:
-    """A box of the maps in all blocks. It goes row by row, to stay in the cache."""
+    """A box of the maps in all blocks. It goes a few rows at a time, to stay in the cache."""
     views = [np.moveaxis(block.reshape(-1, *grid), 0, -1)[box] for block in blocks]
     out = np.empty((*views[0].shape[:-1], sum(view.shape[-1] for view in views)), np.float32)
-    for row, parts in zip(out, zip(*views, strict=True), strict=True):
-        np.concatenate(parts, axis=-1, out=row)
+    step = math.ceil(2**16 / out[0].size)
+    for rows in (slice(first, first + step) for first in range(0, len(out), step)):
+        np.concatenate([view[rows] for view in views], axis=-1, out=out[rows])
     return out
 
 
