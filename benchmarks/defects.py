@@ -1,6 +1,6 @@
 """The detector of defects: accuracy on real and on planted defects, false alarms, speed and memory.
 
-    python benchmarks/defects.py [aitex] [planted] [sizes] [speed] [memory]
+    python benchmarks/defects.py [aitex] [untidy] [planted] [sizes] [speed] [memory]
 
 SKRIESZ_DATA holds AITEX/, Brodatz/ and Outex_TC_00010/.
 """
@@ -102,6 +102,18 @@ def aitex():
         report(f"AITEX, from {title}", pairs)
 
 
+def untidy():
+    """Every third defective tile joins the training tiles in turn, and the others are tested."""
+    pairs = []
+    for fabric in _defects.aitex():
+        for index in range(0, len(fabric.defective), 3):
+            others = [tile for k, tile in enumerate(fabric.defective) if k != index]
+            with warnings.catch_warnings(action="ignore"):
+                detector = TextureAnomalyDetector().fit([*fabric.train, fabric.defective[index]])
+            pairs.append(decisions(detector, fabric._replace(defective=others)))
+    report("AITEX, one training tile defective", pairs)
+
+
 def planted():
     for name in "aitex", "brodatz", "outex", "plastic":
         surfaces = list(getattr(_defects, f"planted_{name}")())
@@ -164,6 +176,6 @@ def memory():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "false_alarm_rate=|The training images were too small")
-    parts = {part.__name__: part for part in (aitex, planted, sizes, speed, memory)}
+    parts = {part.__name__: part for part in (aitex, untidy, planted, sizes, speed, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

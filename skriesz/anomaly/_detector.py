@@ -10,18 +10,20 @@ import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skriesz._input.entries import as_entries
+from skriesz._input.entries import as_entries, select_entries
 from skriesz._input.mixing import Colours, colours_of
-from skriesz._input.samples import Reading, load_image, load_sample, sample_name
+from skriesz._input.samples import Reading, load_image, load_sample
 from skriesz._input.scans import ImageLike, ImagesLike
 from skriesz._utils.fitted import check_unchanged, record_parameters, restored_on_failure
+from skriesz._utils.settings import settings_of
 from skriesz._utils.types import JointColor, Spacing, SpatialDims
 from skriesz._utils.warn import warn
 from skriesz.anomaly._locating import local_scores
 from skriesz.anomaly._map import AnomalyMap
 from skriesz.anomaly._model import Gaussians
+from skriesz.anomaly._odd_images import find_defective, warn_of_odd_images
 from skriesz.anomaly._scoring import Scorer, area_of, tiles_of, without_padding
-from skriesz.anomaly._settings import detector_settings
+from skriesz.anomaly._settings import Learning, detector_settings
 from skriesz.anomaly._training import learn
 from skriesz.riesz._dense_estimator import DenseEstimator
 from skriesz.riesz._dense_tiles import Workers, lacks_colour
@@ -73,8 +75,8 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     offset_ : float
         `decision_function` is `score_samples` less this.
     held_out_scores_ : array of shape (n_images,)
-        `score_samples` of each training image, by a model that has not seen it. One far below the
-        others may hold a defect, and lowers `offset_`.
+        Very nearly `score_samples` of each training image, by a model that has not seen it. The
+        lowest may hold a defect.
     typical_area_, tail_ : float
         An image of e times this area, in pixels of the resolution, is allowed a highest score that
         is `tail_` higher.
@@ -148,7 +150,7 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         ----------
         X : sequence
             Good images, of one or several kinds of surface: arrays, masked arrays, PIL images,
-            paths or `Scan` objects.
+            paths or `Scan` objects. The odd one with a plain defect is named and left out.
         y : ignored
 
         Returns
@@ -161,24 +163,19 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             self._fit_input(entries, detector_settings(self.spatial_dims))
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
-            for index in self._fit_surfaces(entries):
-                warn(
-                    f"{sample_name(entries[index], index)} is unlike all the other training "
-                    "images, so whatever it shows is learned as a good surface of its own. Leave "
-                    "it out if it has a defect, and otherwise add more like it."
-                )
+            loners, defective = self._fit_surfaces(entries)
+            warn_of_odd_images(entries, loners, defective)
             self._add_grey(colours)
             if self.grey_ is not None:
                 self.grey_._fit_surfaces(entries)
-            self._warn_of_few_images()
+            self._warn_of_few_images(len(entries) - len(defective))
             record_parameters(self)
         return self
 
     def fit_predict(self, X: ImagesLike, y: object = None) -> np.ndarray:
         """Fit to the images, then return `predict` of them.
 
-        They are all taken to be good, so few get −1. To find the odd ones among them, see
-        `held_out_scores_`.
+        Most are taken to be good, so few get −1. To rank them, see `held_out_scores_`.
         """
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X).predict(X)
@@ -274,8 +271,26 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
                 f"expect more false alarms. Fit to images at least {side:g} pixels across."
             )
 
-    def _fit_surfaces(self, entries: list[Any]) -> list[int]:
-        """Returns the images that are of a kind of their own."""
+    def _fit_surfaces(self, entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the images that are of a kind of their own, and those that are left out."""
+        scores, loners = self._learn(entries)
+        rate = float(self.false_alarm_rate)
+        is_good = ~find_defective(scores, rate, settings_of(Learning, self.settings_))
+        is_good[loners] = True
+        self.held_out_scores_ = scores
+        if not is_good.all():
+            self.held_out_scores_[is_good] = scores = self._learn(select_entries(entries, is_good))[
+                0
+            ]
+        # A new good image falls below the k-th lowest of n others with the chance k/(n + 1).
+        self.offset_ = float(np.quantile(scores, rate, method="weibull"))
+        # Few images understate how images vary, so the step past the lowest is a cautious one.
+        slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
+        self.offset_ += slope * min(math.log(rate * (len(scores) + 1)), 0)
+        return loners, np.flatnonzero(~is_good)
+
+    def _learn(self, entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the images' held-out scores, and those that are of a kind of their own."""
         scorer, peaks, areas, self.tail_, loners = learn(
             self._tiler(), entries, self._workers("fit")
         )
@@ -283,17 +298,10 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
         self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
         self.typical_area_ = float(np.median(areas))
-        self.held_out_scores_ = scores = self._allowances(areas) - peaks
-        # A new good image falls below the k-th lowest of n others with the chance k/(n + 1).
-        rate = float(self.false_alarm_rate)
-        self.offset_ = float(np.quantile(scores, rate, method="weibull"))
-        # Few images understate how images vary, so the step past the lowest is a cautious one.
-        slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
-        self.offset_ += slope * min(math.log(rate * (len(scores) + 1)), 0)
-        return loners
+        return self._allowances(areas) - peaks, loners
 
-    def _warn_of_few_images(self) -> None:
-        count, rate = len(self.held_out_scores_), float(self.false_alarm_rate)
+    def _warn_of_few_images(self, count: int) -> None:
+        rate = float(self.false_alarm_rate)
         if count < (needed := math.ceil(1 / rate - 1 - 1e-9)):
             warn(
                 f"false_alarm_rate={rate:g} needs at least {needed:,} good images, and there are "

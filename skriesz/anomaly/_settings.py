@@ -97,8 +97,16 @@ class Learning(NamedTuple):
     least_scale: float = 0.1
     # The surface changes too slowly for cells to show its range, so its scale is fixed.
     surface_scale: float = 0.3
+    # A few cells show the tail of the scores poorly, and an error in it grows with an image's size.
+    # So the tail of most surfaces counts too, for so many of the highest cells.
+    usual_tail: float = 0.42
+    prior_highest_cells: float = 32.0
     # With too few images, the least rise in the threshold for a rate that is e times lower.
     least_extrapolation: float = 1.0
+    # A training image is defective if at most this share of good ones would score as it does. Their
+    # highest scores are taken to spread at least as widely as those of real surfaces do.
+    most_left_out: float = 0.005
+    least_peak_scale: float = 0.45
 
 
 # The poolings are for fine faults, for middling ones, for wide ones, and for their surroundings.

@@ -25,6 +25,7 @@ from skriesz.anomaly._model import (
     kinds_at,
     nearest_kinds,
 )
+from skriesz.anomaly._odd_images import find_loners
 from skriesz.anomaly._scoring import Scorer, area_of, own_points, tiles_of
 from skriesz.anomaly._settings import Learning
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
@@ -43,7 +44,7 @@ class Learned(NamedTuple):
     areas: np.ndarray
     tail: float
     """The rise in score that makes a good place e times rarer."""
-    loners: list[int]
+    loners: np.ndarray
     """The images that are mostly of a kind that no other shows."""
 
 
@@ -102,7 +103,7 @@ def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     scorer = replace(scorer, locations=locations, scales=scales)
     peaks = np.array([_scores(scorer, image.highest).max() for image in found], float)
     areas = np.array([image.area for image in found])
-    return Learned(scorer, peaks, areas, _tail(_scores(scorer, cells)), loners)
+    return Learned(scorer, peaks, areas, _tail(_scores(scorer, cells), learning), loners)
 
 
 def _learning(tiler: Tiler) -> Learning:
@@ -160,7 +161,9 @@ def _points(tiler: Tiler, density: float, bytes_a_pixel: float, seed: int, tile:
     )
 
 
-def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _HeldOut, list[int]]:
+def _fit_gaussians(
+    tiler: Tiler, images: list[list[_Points]]
+) -> tuple[Scorer, _HeldOut, np.ndarray]:
     """Of all points, and of all but each fold's. The scorers have no scales yet."""
     learning, n_axes = _learning(tiler), tiler.preparation.reading.spatial_dims
     tiles = [tile for image in images for tile in image]
@@ -197,17 +200,8 @@ def _fit_gaussians(tiler: Tiler, images: list[list[_Points]]) -> tuple[Scorer, _
     return (
         Scorer(tiler, kind_centres, fitted(np.ones(len(kinds), bool)), unknown, unknown),
         _HeldOut(tiler, kind_centres, stacked, unknown, unknown, is_widespread),
-        _loners(kinds, indices),
+        find_loners(kinds, indices),
     )
-
-
-def _loners(kinds: np.ndarray, images: np.ndarray) -> list[int]:
-    counts = np.zeros((images.max() + 1, kinds.max() + 1))
-    np.add.at(counts, (images, kinds), 1)
-    own = counts * (counts > _MOST_IN_A_FOLD * counts.sum(axis=0))
-    loners = np.flatnonzero(own.sum(axis=1) > counts.sum(axis=1) / 2)
-    # Among a few images, or many different ones, a lone one is nothing odd.
-    return loners.tolist() if len(loners) <= len(counts) / 8 else []
 
 
 def _points_in_a_cell(tiler: Tiler, tile: Tile) -> list[int]:
@@ -283,8 +277,8 @@ def _scores(scorer: Scorer, cells: np.ndarray) -> np.ndarray:
     return np.max((cells[:, 1:].T - scorer.locations[:, kinds]) / scorer.scales[:, kinds], axis=0)
 
 
-def _tail(maxima: np.ndarray) -> float:
+def _tail(maxima: np.ndarray, learning: Learning) -> float:
     """The mean by which the highest cells pass a high score, as for an exponential tail."""
     highest = np.sort(maxima)[-max(len(maxima) // 20, 16) :]
-    # Too few cells cannot show it, so a typical value counts for some.
-    return float((np.sum(highest - highest[0]) + 4 * 0.5) / (len(highest) - 1 + 4))
+    total = np.sum(highest - highest[0]) + learning.prior_highest_cells * learning.usual_tail
+    return float(total / (len(highest) - 1 + learning.prior_highest_cells))

@@ -13,7 +13,8 @@ from skriesz import TextureAnomalyDetector
 from skriesz._utils.cells import block_maxima
 from skriesz._utils.lattices import Lattice
 from skriesz.anomaly._light import trend
-from skriesz.anomaly._settings import Looking
+from skriesz.anomaly._odd_images import find_defective
+from skriesz.anomaly._settings import Learning, Looking
 
 GOOD = cloth(100)
 ROWS, COLUMNS = np.indices(GOOD.shape)
@@ -140,10 +141,29 @@ def test_small_training_images_bring_a_warning_for_larger_ones():
         fitted([cloth(0, (32, 32))]).predict([GOOD])
 
 
-def test_a_defective_training_image_has_the_lowest_held_out_score():
-    images = [cloth(seed) for seed in range(6)]
-    images[3] = with_knot(images[3])
-    assert fitted(images).held_out_scores_.argmin() == 3
+@pytest.mark.parametrize(("count", "flawed"), [(6, [3]), (24, [0, 11, 23])])
+def test_defective_training_images_are_named_and_left_out(count, flawed):
+    images = [with_knot(cloth(seed)) if seed in flawed else cloth(seed) for seed in range(count)]
+    names = ", ".join(f"Sample {index}" for index in flawed)
+    with pytest.warns(UserWarning, match=f"defect are left out: {names}\\."):
+        detector = TextureAnomalyDetector(0.2).fit(images)
+    clean = TextureAnomalyDetector(0.2).fit(np.delete(images, flawed, axis=0))
+    assert sorted(detector.held_out_scores_.argsort()[: len(flawed)]) == flawed
+    new = [cloth(99), with_knot(cloth(99), (70, 20))]
+    np.testing.assert_array_equal(detector.decision_function(new), clean.decision_function(new))
+    assert detector.predict(new)[1] == -1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mark_that_many_training_images_have_is_learned():
+    images = [with_knot(cloth(seed)) if seed % 5 == 0 else cloth(seed) for seed in range(20)]
+    assert TextureAnomalyDetector().fit(images).decision_function([with_knot(cloth(99))]) > -0.5
+
+
+@pytest.mark.parametrize(("rate", "scale"), [(0.05, 0.45), (0.05, 2), (0.01, 1)])
+def test_leaving_out_adds_about_a_tenth_to_the_false_alarms(rate, scale):
+    scores = -np.random.default_rng(0).gumbel(2, scale, 200_000)
+    assert find_defective(scores, rate, Learning()).mean() == pytest.approx(rate / 10, rel=0.2)
 
 
 def test_the_trend_of_a_plane_is_that_plane_up_to_the_edges():

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -67,12 +68,21 @@ def test_the_groups_of_settings_share_no_name():
 def test_memory_does_not_grow_with_the_images(monkeypatch):
     settings, peaks = detector_settings(2) | {"most_rows": 2000}, []
     monkeypatch.setattr("skriesz.anomaly._detector.detector_settings", lambda _: settings)
+    monkeypatch.setattr("skriesz.anomaly._training._MOST_KEPT_BYTES", 2**17)
     for count in 3, 3, 12:
         tracemalloc.start()
         fitted(FEW[:1] * count)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_keeping_the_cues_saves_a_filtering_and_changes_nothing(expected, monkeypatch):
+    for n_bytes, n_passes in (2**24, 1), (0, 2):
+        monkeypatch.setattr("skriesz.anomaly._training._MOST_KEPT_BYTES", n_bytes)
+        with mock.patch("skriesz.anomaly._training.describe", wraps=describe) as spy:
+            np.testing.assert_array_equal(fitted(FEW).score_samples(NEW), expected)
+        assert spy.call_count == n_passes * len(FEW)
 
 
 def test_threads_and_progress_change_nothing(expected, capsys):
