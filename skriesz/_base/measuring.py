@@ -1,8 +1,10 @@
 """How every transformer fits its units and scales, and computes its table."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +37,7 @@ from skriesz._utils.fitted import (
 )
 from skriesz._utils.limits import MAX_SCALES
 from skriesz._utils.scales import useful_scales, warn_if_too_coarse
-from skriesz._utils.settings import default_settings, settings_of
+from skriesz._utils.settings import Settings, default_settings, settings_of
 from skriesz._utils.types import OnError, Scales
 
 
@@ -53,6 +55,9 @@ class Measuring(TransformerMixin, WithUnits, ABC):
     _needs_room = True
     # How many more scales than octaves there are.
     _extra_scales = 0
+    # Settings that views get instead, to save time.
+    _view_settings: ClassVar[Settings] = {}
+    _table_type: type = np.float64
 
     @abstractmethod
     def _features(self, batch: Batch) -> np.ndarray:
@@ -104,6 +109,15 @@ class Measuring(TransformerMixin, WithUnits, ABC):
 
     def transform(self, X: ImagesLike) -> np.ndarray:
         return self._table(self._fitted_entries(X))
+
+    def for_views(self) -> Self:
+        """A copy for the many altered views of training images, which need less precision.
+
+        :meta private:
+        """
+        quick = copy.copy(self)
+        quick.settings_, quick._table_type = self.settings_ | self._view_settings, np.float32
+        return quick
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "settings_")
@@ -215,7 +229,7 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         check_option("on_error", self.on_error, ("raise", "nan"))
         job = Job(function, wavelengths, self._preparation(), self.on_error == "nan")
         title = type(self).__name__ if self.verbose and not quiet else None
-        table, notes = gather(job, entries, self.n_jobs, title)
+        table, notes = gather(job, entries, self.n_jobs, title, self._table_type)
         if quiet:
             return table
         warn_of_failures(notes)

@@ -55,7 +55,7 @@ class Notes:
 
 
 def gather(
-    job: Job, entries: Entries, n_jobs: int | None, title: str | None
+    job: Job, entries: Entries, n_jobs: int | None, title: str | None, dtype: type
 ) -> tuple[np.ndarray, Notes]:
     """A row for each entry, with its channels side by side and NaN for what is not known."""
     tasks = as_tasks(entries)
@@ -63,12 +63,12 @@ def gather(
     results = run_tasks(partial(_run_task, job), tasks, n_jobs, title, needs_worker=has_files)
     table, notes = next(results)
     if len(tasks) > 1:
-        first, table = table, np.empty((len(entries), table.shape[1]))
+        first, table = table, np.empty((len(entries), table.shape[1]), dtype)
         table[: len(first)] = first
     for task, (rows, task_notes) in zip(tasks[1:], results, strict=True):
         table[task.start : task.start + len(rows)] = rows
         notes.add(task_notes)
-    return table.astype(float, copy=False), notes
+    return table.astype(dtype, copy=False), notes
 
 
 def _run_task(job: Job, task: Task) -> tuple[np.ndarray, Notes]:

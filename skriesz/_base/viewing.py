@@ -1,6 +1,5 @@
 """The features of altered views, through any composite of transformers."""
 
-import copy
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,9 +13,6 @@ from skriesz._base.transformer import ImageTransformer
 from skriesz._input.entries import Entries, any_has_region, as_entries
 from skriesz._input.views import View, ViewStack
 from skriesz._utils.warn import quietly
-
-# A view is meant to differ from its image, so a large one can do with few sample points.
-_AMPLE_POINTS = 1024
 
 
 def viewed(features: BaseEstimator, X: Any, sources: np.ndarray, views: Sequence[View]) -> Branches:
@@ -75,10 +71,7 @@ def _viewed(step: Any, images: Any, sources: np.ndarray, views: Sequence[View]) 
     entries = list(as_entries(step, images, reset=False))
     order = np.argsort(sources, kind="stable")  # So that each image is read only once.
     altered: list[Any] = [views[k].of(entries[sources[k]]) for k in order]
-    if "ample_points" in step.settings_:
-        step = copy.copy(step)
-        step.settings_ = step.settings_ | {"ample_points": _AMPLE_POINTS}
-    return _rows(step.transform(altered), np.argsort(order))
+    return _rows(step.for_views().transform(altered), np.argsort(order))
 
 
 def _rows(output: Any, positions: np.ndarray) -> Any:

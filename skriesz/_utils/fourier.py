@@ -8,7 +8,6 @@ import numpy as np
 from scipy import fft
 
 from skriesz._kernels.grids import edge_jumps, subtract_smooth_part
-from skriesz._utils.cache import memoize
 from skriesz._utils.real_rows import row_spectra
 
 BOUNDARIES = {"periodic": "wrap", "mirror": "symmetric", "nearest": "edge", "zero": "constant"}
@@ -94,11 +93,11 @@ def remove_seams(spectra: np.ndarray, images: np.ndarray, *, only_excess: bool) 
         jumps.append(in_place(fft.fft, jump, axes[:-1], "forward"))
     if len(shape) == 2:  # An image is a volume of one slice, with no jump across it.
         spectra, jumps = spectra[:, None], [jump[:, None] for jump in (jumps[0], *jumps)]
-    subtract_smooth_part(spectra, *jumps, *_seam_factors(*[1, *shape][-3:]))
+    subtract_smooth_part(spectra, *jumps, *map(_seam_factors, [1, *shape][-3:]))
 
 
-@memoize
-def _seam_factors(*sizes: int) -> list[np.ndarray]:
-    """For each axis and frequency: a jump's spectrum (real, imaginary), and the Laplacian's."""
-    steps = [1 - np.exp(2j * np.pi / size * np.arange(size)) for size in sizes]
-    return [np.array([s.real / len(s), s.imag / len(s), -2 * s.real], np.float32) for s in steps]
+@functools.lru_cache(512)
+def _seam_factors(size: int) -> np.ndarray:
+    """For each frequency of an axis: a jump's spectrum (real, imaginary), and the Laplacian's."""
+    step = 1 - np.exp(2j * np.pi * fft.fftfreq(size))
+    return np.array([step.real / size, step.imag / size, -2 * step.real], np.float32)

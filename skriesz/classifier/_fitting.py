@@ -17,9 +17,10 @@ from skriesz._utils.warn import quietly
 from skriesz.classifier._blanks import Blank, find_rows
 from skriesz.classifier._calibration import Calibration
 from skriesz.classifier._confounding import choose_patches
+from skriesz.classifier._examples import Examples
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._kernel_ridge import KernelRidgeClassifier
-from skriesz.classifier._rows import Rows, choose_views, distinct_images, number_pictures
+from skriesz.classifier._rows import Rows, choose_views, distinct_images
 from skriesz.classifier._scoring import Scoring
 from skriesz.classifier._tables import Tables
 from skriesz.classifier._training import train, train_rigid
@@ -85,8 +86,9 @@ class Fitting(Scoring):
         sources, kinds = choose(in_colour=originals.has_colour)
         views = [changes[kind] for kind in kinds]
         altered = Tables(viewed(self.features_, images, distinct[sources], views), originals.means)
-        table = np.vstack([textures[distinct], altered.joined(in_colour=False)], dtype=np.float32)
-        rows = _rows_of(table, codes, weights, overlaps, sources, views)
+        examples = Examples(originals, altered, distinct, sources)
+        rows = examples.rows(codes, weights, overlaps, views)
+        del altered
 
         self.grey_, self.color_ = None, "channels" if step.color == "channels" else "luminance"
         self.scored_classes_ = np.arange(len(self.classes_))
@@ -94,18 +96,20 @@ class Fitting(Scoring):
         is_coloured = _coloured_rows(originals.is_grey[distinct], codes)
         classes = np.unique(codes[is_coloured])
         if not originals.has_colour or len(classes) < 2:
+            table = examples.table(np.ones(len(rows.codes), bool), in_colour=False)
+            del examples  # The kernel matrix needs the room.
             self._train(classifier, table, rows, max_zoom, textures)
             return
         is_for_grey = np.zeros((len(codes), len(changes)), bool)
         is_for_grey[choose(in_colour=False)] = True
         is_used = np.r_[np.ones(len(codes), bool), is_for_grey[sources, kinds]]
         for_grey = self._for_grey_images(classifier, len(codes))
-        table = table[is_used]
+        table = examples.table(is_used, in_colour=False)
         by_texture = self._train(for_grey, table, rows.select(is_used), max_zoom, textures)
+        del table, textures
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
-        table = np.vstack([colours[distinct], altered.joined(in_colour=True)], dtype=np.float32)
-        del altered  # The kernel matrix needs the room.
-        table, classifier = table[is_used], _for_colour(classifier)
+        table, classifier = examples.table(is_used, in_colour=True), _for_colour(classifier)
+        del examples
         in_colour = self._train(classifier, table, rows.select(is_used), max_zoom, colours)
         is_comparable = len(classes) == len(self.classes_)
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
@@ -161,24 +165,6 @@ def _for_colour(classifier: BaseEstimator) -> BaseEstimator:
     if not isinstance(classifier, KernelRidgeClassifier) or classifier.whitening is not None:
         return classifier
     return clone(classifier).set_params(whitening=_WHITENING, gamma=_NARROWING * classifier.gamma)
-
-
-def _rows_of(
-    table: np.ndarray,
-    codes: np.ndarray,
-    weights: np.ndarray,
-    overlaps: np.ndarray,
-    sources: np.ndarray,
-    views: list[View],
-) -> Rows:
-    """Of a table of images, followed by `views` of the images `sources`."""
-    images, views = np.r_[: len(codes), sources], [View()] * len(codes) + views
-    is_crop = np.array([view.is_crop for view in views])
-    pictures = number_pictures(table[: len(codes)], codes, table[is_crop], images[is_crop])
-    is_original = np.arange(len(images)) < len(codes)
-    is_rescaled = np.array([view.rescales for view in views])
-    kinds = is_original, is_crop, is_rescaled
-    return Rows(codes[images], weights[images], pictures[images], *kinds, overlaps[images])
 
 
 def _coloured_rows(is_grey: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from skriesz.riesz._colour import Colours, ColourWeighting
 from skriesz.riesz._description import Description, ImageMoments
 from skriesz.riesz._invariants import Degrees, Invariants, channel_layout
 from skriesz.riesz._log_covariance import Weighting, count_features
-from skriesz.riesz._sampling import Sampling, SparseSampling
+from skriesz.riesz._sampling import VIEW_SAMPLING, Sampling, SparseSampling
 from skriesz.riesz._windows import Tiling, window_features
 
 _MAX_ORDER = {2: 12, 3: 6}
@@ -68,6 +68,7 @@ class RieszCovariance(SharesFiltering, DescribesColour, ImageTransformer):
     """
 
     _setting_groups = Sampling, SparseSampling, Degrees, Weighting, Tiling
+    _view_settings = VIEW_SAMPLING
     _takes_volumes = True
     _joins_channels = True
 

@@ -13,7 +13,7 @@ from skriesz._utils.scales import octave_wavelengths
 from skriesz._utils.types import Color, OnError, Scales, Spacing, SpatialDims
 from skriesz.riesz._energies import plain_energies, signature_energies
 from skriesz.riesz._filters import check_order, component_names
-from skriesz.riesz._sampling import Sampling
+from skriesz.riesz._sampling import VIEW_SAMPLING, Sampling
 from skriesz.riesz._steering import Steering
 from skriesz.riesz._tensor import MAX_ALIGNED_ORDER, TensorSampling, aligned_volume_energies
 
@@ -50,6 +50,7 @@ class RieszFilterbank(ImageTransformer):
     """
 
     _setting_groups = Sampling, Contrast, Steering, TensorSampling
+    _view_settings = VIEW_SAMPLING
     _takes_volumes = True
     _needs_room = False
 

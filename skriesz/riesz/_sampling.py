@@ -41,6 +41,10 @@ class Sampling(NamedTuple):
     fewest_box_points: int = 625
 
 
+# A view is meant to differ from its image, so a large one can do with few points.
+VIEW_SAMPLING: Settings = {"ample_points": 1024}
+
+
 class SparseSampling(NamedTuple):
     """For many features, whose noise is mostly that of the coarse scales."""
 

@@ -27,7 +27,7 @@ from skriesz.riesz._energies import plain_energies, signature_energies
 from skriesz.riesz._filters import check_order, component_names
 from skriesz.riesz._fixed_point import SignatureSearch
 from skriesz.riesz._learning import svm_weights
-from skriesz.riesz._sampling import Sampling, SparseSampling
+from skriesz.riesz._sampling import VIEW_SAMPLING, Sampling, SparseSampling
 from skriesz.riesz._signature_maps import impulse_responses, steered_maps
 from skriesz.riesz._sketch import Sketch, draw_sketch
 from skriesz.riesz._steering import Steering
@@ -104,6 +104,7 @@ class SteeredSignatureLearner(ImageTransformer):
     """
 
     _setting_groups = Sampling, SparseSampling, Contrast, Steering, Compression
+    _view_settings = VIEW_SAMPLING
     _needs_room = False
 
     def __init__(
