@@ -181,9 +181,10 @@ def random_splits(target: np.ndarray, n_per_class: int, n_splits: int, seed: int
     return splits
 
 
-def colour_tiles(name: str, folder: FilePath | None = None) -> Bunch:
+def colour_tiles(name: str, folder: FilePath | None = None, step: int = 1) -> Bunch:
     """Kather or EuroSAT, with `images` as one array. Kather's `slide` runs from 1 to 10."""
     data = load_image_folder(_collection(folder, name))
+    data.images, data.target = data.images[::step], data.target[::step]
     if name == "Kather":
         data.slide = np.array([int(re.search(r"HE-(\d+)", str(p))[1]) for p in data.images])
     data.images = np.array([read_image(path).pixels for path in data.images])

@@ -1,18 +1,14 @@
-"""`TextureClassifier.fit` beside LBP at three radii with an SVM, on one thread; and its memory.
+"""`TextureClassifier.fit` beside LBP at three radii with an SVM, on one thread.
 
-python benchmarks/fit_speed.py [outex] [kather] [photographs] [memory]
+python benchmarks/fit_speed.py [outex] [kather] [photographs]
 """
 
-import io
-import resource
 import sys
 import time
-import tracemalloc
 
 from _timing import best_time, report_ratio
 
 # isort: split
-import joblib
 import numpy as np
 from _data import brodatz_page, colour_tiles
 from _data import outex as load_outex
@@ -45,21 +41,7 @@ def photographs():
     compare("100 photographs of 640×480", images, np.arange(100) // 4)
 
 
-def memory():
-    """Run this part alone, since the process's peak counts from its start."""
-    data = colour_tiles("EuroSAT")
-    tracemalloc.start()
-    model = TextureClassifier().fit(data.images[::4], data.target[::4])
-    allocated, saved = tracemalloc.get_traced_memory()[1], io.BytesIO()
-    joblib.dump(model, saved)
-    print(
-        f"500 colour tiles of 64²: {allocated / 2**20:.0f} MiB allocated at most, and "
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:.0f} MiB for the whole "
-        f"process (target 400); a model of {saved.tell() / 1e6:.1f} MB (target 5)"
-    )
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, outex, kather, photographs)}
+    parts = {part.__name__: part for part in (outex, kather, photographs)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -70,9 +70,7 @@ class Fitting(Scoring):
         plain = View(cleaning=self.cleaning_, patches=self.patches_)
         originals = Tables.of_training(lenient_branches(self.features_, images, plain))
         self.feature_means_ = originals.means
-        textures = originals.joined(in_colour=False)
-        colours = originals.joined(in_colour=True) if originals.has_colour else textures
-        distinct, weights = distinct_images(colours, codes, weights)
+        distinct, weights = distinct_images(originals.joined(in_colour=True), codes, weights)
         step = self._first_step
         glance = glance_at(entries, distinct, codes[distinct], step.reading(), self.n_jobs)
         # The images that cross-validation can use come first in their class, and so get its views.
@@ -98,24 +96,27 @@ class Fitting(Scoring):
         if not originals.has_colour or len(classes) < 2:
             table = examples.table(np.ones(len(rows.codes), bool), in_colour=False)
             del examples  # The kernel matrix needs the room.
-            self._train(classifier, table, rows, max_zoom, textures)
+            self._train(classifier, table, rows, max_zoom)
+            self._fit_neighbours(originals)
             return
         is_for_grey = np.zeros((len(codes), len(changes)), bool)
         is_for_grey[choose(in_colour=False)] = True
         is_used = np.r_[np.ones(len(codes), bool), is_for_grey[sources, kinds]]
         for_grey = self._for_grey_images(classifier, len(codes))
         table = examples.table(is_used, in_colour=False)
-        by_texture = self._train(for_grey, table, rows.select(is_used), max_zoom, textures)
-        del table, textures
+        by_texture = self._train(for_grey, table, rows.select(is_used), max_zoom)
+        self._fit_neighbours(originals)
+        del table
         grey, is_used = copy.copy(self), np.r_[is_coloured, is_coloured[sources]]
         table, classifier = examples.table(is_used, in_colour=True), _for_colour(classifier)
         del examples
-        in_colour = self._train(classifier, table, rows.select(is_used), max_zoom, colours)
+        in_colour = self._train(classifier, table, rows.select(is_used), max_zoom)
         is_comparable = len(classes) == len(self.classes_)
         if self.color == "auto" and is_comparable and by_texture.clearly_beats(in_colour):
             self.__dict__.update(vars(grey))
         else:
             self.grey_, self.color_, self.scored_classes_ = grey, "joint", classes
+            self._fit_neighbours(originals)
             self.blank_ = None if self._first_step.keep_contrast else self.blank_  # It sees levels.
 
     def _for_grey_images(self, classifier: BaseEstimator, n_images: int) -> BaseEstimator:
@@ -125,12 +126,7 @@ class Fitting(Scoring):
         return classifier
 
     def _train(
-        self,
-        classifier: BaseEstimator,
-        table: np.ndarray,
-        rows: Rows,
-        max_zoom: float,
-        originals: np.ndarray,
+        self, classifier: BaseEstimator, table: np.ndarray, rows: Rows, max_zoom: float
     ) -> Calibration:
         """Fit the last step, without the zoomed views if those clearly do harm."""
         trained, self.max_zoom_ = train(classifier, table, rows), float(max_zoom)
@@ -139,8 +135,12 @@ class Fitting(Scoring):
         self.classifier_ = trained.classifier
         self.temperature_, self.intercepts_, _ = trained.calibration
         self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
-        self.projected_ = in_half_precision(trained.ridge.project(originals))
         return trained.calibration
+
+    def _fit_neighbours(self, originals: Tables) -> None:
+        assert self.ridge_ is not None
+        table = originals.joined(in_colour=self.color_ == "joint")
+        self.projected_ = in_half_precision(self.ridge_.project(table))
 
     def _fit_blank(
         self,

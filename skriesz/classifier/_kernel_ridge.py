@@ -174,8 +174,8 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         if not weights.all():
             table, weights = table[weights > 0], weights[weights > 0]
         samples = self._fit_projection(table, codes, weights / weights.sum())
-        deviations = samples - group_means(samples, codes, weights)[codes]
-        self.spreads_ = group_means(np.sum(deviations**2, 1, keepdims=True), codes, weights)[:, 0]
+        squares = np.square(samples - group_means(samples, codes, weights)[codes]).sum(axis=1)
+        self.spreads_ = group_means(squares[:, None], codes, weights)[:, 0]
 
         (targets, ridges), factor = self._targets_and_ridges(codes, weights), None
         samples, chosen = in_half_precision(samples.astype(table.dtype)), np.arange(len(samples))
