@@ -16,6 +16,7 @@ from skriesz._input.retouching import tinted, with_noise_and_bend
 from skriesz._input.samples import Sample, is_given_a_region
 from skriesz._utils.cache import memoize
 from skriesz._utils.cells import bounding_box
+from skriesz._utils.fourier import fast_length
 from skriesz._utils.settings import Settings
 
 _CROP = 0.62
@@ -48,8 +49,9 @@ class View:
         Further magnification of the first axis, and reduction of the last, as by a tilt.
     corner : tuple of int, optional
         Keep only the part at this corner, each entry 0 or 1.
-    least_side : float
-        If given, the part is cut only to save time: no side gets shorter, and regions stay whole.
+    side : int
+        If given, the part is cut only to save time: to this length where the image is longer, and
+        regions stay whole.
     has_holes : bool
         Whether half of that part is masked, in blobs. Regions stay as they are.
     noise : float
@@ -71,7 +73,7 @@ class View:
     zoom: float = 1
     stretch: float = 1
     corner: tuple[int, ...] | None = None
-    least_side: float = 0
+    side: int = 0
     has_holes: bool = False
     noise: float = 0
     bend: float = 0
@@ -86,7 +88,7 @@ class View:
 
     @property
     def is_crop(self) -> bool:
-        return self.corner is not None and not self.least_side
+        return self.corner is not None and not self.side
 
     @staticmethod
     def lenient(regions: Regions) -> Regions:
@@ -120,7 +122,7 @@ class View:
             step = max(len(samples) // _SLICES_A_VIEW, 1)
             samples = samples[self.tint % step :: step]
         if self.corner is not None:
-            samples = [_cropped(sample, self.corner, self.least_side) for sample in samples]
+            samples = [_cropped(sample, self.corner, self.side) for sample in samples]
         if self.has_holes:
             samples = [
                 s._replace(inside=_blobs(s.shape)) if s.inside is None else s for s in samples
@@ -163,12 +165,13 @@ class ViewStack(Sequence):
 
 
 def training_views(
-    plain: View, max_zoom: float, class_size: float, image_side: float
+    plain: View, max_zoom: float, class_size: float, image_side: float, length: float
 ) -> list[View]:
     """Crops, noise, tone curves, holes; and tilts and half-octave zooms, to `max_zoom` either way.
 
     The more images a typical class has, the less of each has to be filtered, and the fewer
-    plain crops are needed.
+    plain crops are needed. `image_side` is the root of a typical sample's area, and `length` the
+    length of its axes.
     """
     changes: list[dict[str, Any]] = [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
     octaves = math.log2(max_zoom)
@@ -180,12 +183,18 @@ def training_views(
     for change, corner in zip(changes, itertools.cycle(_CORNERS)):
         stretch = change.get("stretch", 1)
         shrinking = min(change.get("zoom", 1), stretch, 1 / stretch)
-        change |= {"corner": corner, "least_side": side / shrinking}
+        change |= {"corner": corner, "side": _excerpt_side(side / shrinking, length)}
     if _SIDES_FOR_HOLES[0] <= image_side <= _SIDES_FOR_HOLES[1]:
-        changes.append({"has_holes": True, "corner": _CORNERS[0], "least_side": 1.25 * side})
+        wider = _excerpt_side(1.25 * side, length)
+        changes.append({"has_holes": True, "corner": _CORNERS[0], "side": wider})
     crops = _CORNERS if class_size <= len(_CORNERS) else _CORNERS[:1]
     changes = [{"corner": corner} for corner in crops] + changes
     return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
+
+
+def _excerpt_side(least: float, length: float) -> int:
+    """Images of all sizes get the same, so that their views share filters and batches."""
+    return fast_length(math.ceil(max(_CROP * length, least)))
 
 
 def source_of(entry: Any) -> Any:
@@ -199,8 +208,8 @@ def _blobs(shape: tuple[int, ...]) -> np.ndarray:
     return field >= np.median(field)
 
 
-def _cropped(sample: Sample, corner: tuple[int, ...], least: float) -> Sample:
-    if least and sample.inside is not None:
+def _cropped(sample: Sample, corner: tuple[int, ...], excerpt: int) -> Sample:
+    if excerpt and sample.inside is not None:
         return sample
     if sample.inside is None:
         whole = tuple(slice(0, n) for n in sample.shape)
@@ -209,7 +218,7 @@ def _cropped(sample: Sample, corner: tuple[int, ...], least: float) -> Sample:
     box = []
     for span, is_far in zip(whole, corner, strict=False):
         side = span.stop - span.start
-        length = math.ceil(min(max(_CROP * side, least), side))
+        length = min(excerpt, side) or math.ceil(_CROP * side)
         start = span.stop - length if is_far else span.start
         box.append(slice(start, start + length))
     if sample.inside is None:

@@ -79,7 +79,8 @@ class Fitting(Scoring):
         codes = codes[distinct]
 
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
-        changes = training_views(plain, max_zoom, np.median(np.bincount(codes)), glance.side)
+        class_size = np.median(np.bincount(codes))
+        changes = training_views(plain, max_zoom, class_size, glance.side, glance.length)
         choose = partial(choose_views, codes, len(changes), glance.side)
         sources, kinds = choose(in_colour=originals.has_colour)
         views = [changes[kind] for kind in kinds]

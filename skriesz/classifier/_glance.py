@@ -1,5 +1,6 @@
 """What the training images show before any filtering."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from skriesz._input.colours import full_scale, luminance
 from skriesz._input.entries import Entries
-from skriesz._input.samples import Reading, Sample, load_tight
+from skriesz._input.samples import Reading, Sample, in_plane, load_tight
 from skriesz._input.survey import survey
 from skriesz._utils.groups import ranks_in_group
 from skriesz.classifier._overlaps import Marks, find_overlapping, marks_of
@@ -22,7 +23,9 @@ class Glance(NamedTuple):
     contrasts: np.ndarray
     """Each class's median deviation, as a share of the full scale."""
     side: float
-    """Of a typical image."""
+    """Of a square with as many pixels as a typical sample has."""
+    length: float
+    """Of an axis of a typical image, slice or volume."""
     overlaps: np.ndarray
     """As from `find_overlapping`."""
 
@@ -35,18 +38,22 @@ def glance_at(
     is_measured = ranks_in_group(codes) % steps[codes] == 0
     look = partial(_look, reading, frozenset(images[is_measured].tolist()))
     found = survey(look, entries, n_jobs, skips_errors=False)
-    contrasts, areas, marks = zip(*(found[image] for image in images), strict=True)
+    contrasts, areas, lengths, marks = zip(*(found[image] for image in images), strict=True)
     deviations = np.array(contrasts)
     medians = [np.nanmedian(deviations[codes == k]) for k in range(len(steps))]
     side = float(np.sqrt(np.median(np.compress(is_measured, areas))))
-    return Glance(np.array(medians), side, find_overlapping(list(marks), codes))
+    return Glance(
+        np.array(medians), side, float(np.median(lengths)), find_overlapping(list(marks), codes)
+    )
 
 
 def _look(
     reading: Reading, measured: frozenset[int], entry: Any, index: int
-) -> tuple[float, int, Marks]:
+) -> tuple[float, int, float, Marks]:
     sample = load_tight(entry, index, reading)
-    return _contrast(sample) if index in measured else np.nan, sample.area, marks_of(sample)
+    length = math.prod(in_plane(sample.shape, sample.slice_axis)) ** (1 / reading.spatial_dims)
+    contrast = _contrast(sample) if index in measured else np.nan
+    return contrast, sample.area, length, marks_of(sample)
 
 
 def _contrast(sample: Sample) -> float:
