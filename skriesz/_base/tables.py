@@ -102,7 +102,7 @@ def _joined(pieces: list[tuple[Rows, np.ndarray]], n_rows: int, job: Job) -> np.
     table = np.empty((n_rows, values.shape[1]), np.result_type(*{v.dtype for _, v in pieces}))
     if parts := [(rows, values) for rows, values in pieces if rows.areas is not None]:
         values = np.concatenate([values for _, values in parts])
-        positions, areas = np.hstack([np.array(rows) for rows, _ in parts])
+        positions, areas = np.hstack([np.array([r.positions, r.areas]) for r, _ in parts])
         is_known = ~np.isnan(values)
         totals = group_sums(np.where(is_known, values, 0), positions, areas.astype(float))
         areas = group_sums(is_known, positions, areas.astype(float))

@@ -239,7 +239,7 @@ class Preparation:
                 if view is None or not view.has_parts_of(previous):
                     previous, zoom = None, MAX_ZOOM if view else 1
                     loaded = self._load(source_of(entry), task.start + position, zoom)
-                    parts = list(loaded.slices())
+                    parts = _unpadded(list(loaded.slices()))
                     parts, previous = view.parts(parts) if view else parts, view
                 is_split = loaded.slice_axis is not None or bool(view and view.patches)
                 regions = self.regions if view is None else view.lenient(self.regions)
@@ -283,6 +283,14 @@ class Preparation:
         if cut.shape != cut.sample.shape:
             check_size(f"{sample.name}, padded at this resolution,", cut.shape)
         return cut, spacing
+
+
+def _unpadded(slices: list[Sample]) -> list[Sample]:
+    """Slices of one value pad a volume and have no texture. They count only if all are so."""
+    if len(slices) == 1:
+        return slices
+    values = map(Sample.some_values, slices)
+    return [s for s, own in zip(slices, values, strict=True) if (own != own[0]).any()] or slices
 
 
 def _batch_of(group: list[_Waiting], spacing: Sizes) -> tuple[Batch, Rows]:

@@ -23,8 +23,9 @@ _CROP = 0.62
 # In pixels: the side of what each view should show of a class, and of one image. Less gives noisy
 # coarse scales.
 _SHOWN_OF_A_CLASS, _SHOWN_OF_AN_IMAGE = 160, 80
-# Of whole slices, each cropped view takes about so many, and other ones than the view before.
+# A view that is cut to save time takes at least so many whole slices, and the views take turns.
 _SLICES_A_VIEW = 3
+_MUCH_SMALLER, _LEAST_SIDE = 0.8, 32
 _NOISE = 0.5
 _TILT = 0.25
 _BEND = 0.25
@@ -51,7 +52,7 @@ class View:
         Keep only the part at this corner, each entry 0 or 1.
     side : int
         If given, the part is cut only to save time: to this length where the image is longer, and
-        regions stay whole.
+        to a few slices. Regions stay whole.
     has_holes : bool
         Whether half of that part is masked, in blobs. Regions stay as they are.
     noise : float
@@ -118,7 +119,7 @@ class View:
 
     def framed(self, samples: list[Sample]) -> list[Sample]:
         """Those parts, cropped, masked and zoomed."""
-        if self.corner is not None and samples[0].inside is None:
+        if self.side and samples[0].inside is None:
             step = max(len(samples) // _SLICES_A_VIEW, 1)
             samples = samples[self.tint % step :: step]
         if self.corner is not None:
@@ -165,13 +166,13 @@ class ViewStack(Sequence):
 
 
 def training_views(
-    plain: View, max_zoom: float, class_size: float, image_side: float, length: float
+    plain: View, max_zoom: float, class_size: float, image_side: float, lengths: np.ndarray
 ) -> list[View]:
     """Crops, noise, tone curves, holes; and tilts and half-octave zooms, to `max_zoom` either way.
 
     The more images a typical class has, the less of each has to be filtered, and the fewer
-    plain crops are needed. `image_side` is the root of a typical sample's area, and `length` the
-    length of its axes.
+    plain crops are needed. `image_side` is the root of a typical sample's area, and `lengths` has
+    for each class that of a typical sample's axes.
     """
     changes: list[dict[str, Any]] = [{"noise": _NOISE}, {"bend": _BEND}, {"bend": -_BEND}]
     octaves = math.log2(max_zoom)
@@ -183,18 +184,25 @@ def training_views(
     for change, corner in zip(changes, itertools.cycle(_CORNERS)):
         stretch = change.get("stretch", 1)
         shrinking = min(change.get("zoom", 1), stretch, 1 / stretch)
-        change |= {"corner": corner, "side": _excerpt_side(side / shrinking, length)}
+        change |= {"corner": corner, "side": _excerpt_side(side / shrinking, lengths)}
     if _SIDES_FOR_HOLES[0] <= image_side <= _SIDES_FOR_HOLES[1]:
-        wider = _excerpt_side(1.25 * side, length)
+        wider = _excerpt_side(1.25 * side, lengths)
         changes.append({"has_holes": True, "corner": _CORNERS[0], "side": wider})
     crops = _CORNERS if class_size <= len(_CORNERS) else _CORNERS[:1]
     changes = [{"corner": corner} for corner in crops] + changes
     return [replace(plain, tint=number, **change) for number, change in enumerate(changes, 1)]
 
 
-def _excerpt_side(least: float, length: float) -> int:
-    """Images of all sizes get the same, so that their views share filters and batches."""
-    return fast_length(math.ceil(max(_CROP * length, least)))
+def _excerpt_side(least: float, lengths: np.ndarray) -> int:
+    """Images of all sizes get the same, so that their views share filters and batches.
+
+    If a class's images are much smaller, all get that size. Features are noisier and biased in a
+    small image, which would otherwise be learned as a mark of that class.
+    """
+    side, smallest = max(_CROP * np.median(lengths), least), lengths.min()
+    if smallest < _MUCH_SMALLER * lengths.max():
+        side = min(side, max(smallest, _LEAST_SIDE))
+    return fast_length(math.ceil(side))
 
 
 def source_of(entry: Any) -> Any:

@@ -129,7 +129,8 @@ def on_grid(values: np.ndarray, region: Picture, image: Picture, name: str) -> n
         if own_grid != grid or image.pixels.ndim > len(grid) + 1:
             raise ValueError(
                 f"{name} has shape {image.pixels.shape} and its region {values.shape}. "
-                "Check that they belong together. If so, resample the region to the image's grid."
+                "Check that they belong together. If so, resample the region to the image's grid, "
+                "by nearest neighbours."
             )
         return values
     affines = [affine]
@@ -152,7 +153,8 @@ def _on_lattice(
         raise ValueError(
             f"{name} and its region lie on different grids: their spacing, origin or axes differ, "
             f"so that voxels are up to {offset:.3g} mm ({error:.2g} voxels) off. Check that they "
-            "belong together. If so, resample the region to the image's grid."
+            "belong together. If so, resample the region to the image's grid, "
+            "by nearest neighbours."
         )
     signs = turn.sum(axis=1)
     values = values.transpose(*np.abs(turn).argmax(axis=1), *range(3, values.ndim))

@@ -39,6 +39,8 @@ def region_mask(
                 "pixel, so the two seem to be swapped. Pass the image first. If they are in the "
                 "right order, pass the region as a boolean array."
             )
+        if values.dtype.kind == "f":
+            _check_hard_edges(values[values != 0], name)
     else:
         if has_channels and (values != values[..., :1]).any():
             raise ValueError(
@@ -69,6 +71,17 @@ def _is_picture(values: np.ndarray) -> bool:
     flat = np.ravel(values, order="K")
     is_rough = 2 * np.count_nonzero(flat[1:] != flat[:-1]) > np.count_nonzero(flat)
     return bool(is_rough) and not _has_few_values(values)
+
+
+def _check_hard_edges(inner: np.ndarray, name: str) -> None:
+    """Faint values, as interpolation spreads them far around a mask, would all count as inside."""
+    faint = inner[np.abs(inner) < 0.5]
+    if not _has_few_values(faint):
+        raise ValueError(
+            f"{name} has a region with values between 0 and 1, as in a map of probabilities or an "
+            "interpolated mask. Say which pixels are inside, for example with region > 0.5, and "
+            "resample masks by nearest neighbours only."
+        )
 
 
 def _has_label(values: np.ndarray, label: float | Sequence[float], name: str) -> np.ndarray:

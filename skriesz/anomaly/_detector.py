@@ -164,10 +164,10 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
             loners, defective = self._fit_surfaces(entries)
-            warn_of_odd_images(entries, loners, defective)
             self._add_grey(colours)
             if self.grey_ is not None:
-                self.grey_._fit_surfaces(entries)
+                defective = np.union1d(defective, self.grey_._fit_surfaces(entries)[1])
+            warn_of_odd_images(entries, loners, defective)
             self._warn_of_few_images(len(entries) - len(defective))
             record_parameters(self)
         return self
@@ -279,9 +279,8 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         is_good[loners] = True
         self.held_out_scores_ = scores
         if not is_good.all():
-            self.held_out_scores_[is_good] = scores = self._learn(select_entries(entries, is_good))[
-                0
-            ]
+            scores, _ = self._learn(select_entries(entries, is_good))
+            self.held_out_scores_[is_good] = scores
         # A new good image falls below the k-th lowest of n others with the chance k/(n + 1).
         self.offset_ = float(np.quantile(scores, rate, method="weibull"))
         # Few images understate how images vary, so the step past the lowest is a cautious one.

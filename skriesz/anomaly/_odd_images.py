@@ -11,8 +11,8 @@ from skriesz.anomaly._settings import Learning
 
 # A kind is an image's own if that has more than this share of it.
 _OWN_SHARE = 0.8
-# What more of the images show is nothing odd.
-_MOST_ODD = 1 / 8
+# Among a few images, or many different ones, a lone one is nothing odd.
+_MOST_LONE = 1 / 8
 _LEAST_FOR_A_MEDIAN = 5
 _MOST_NAMED = 10
 
@@ -23,7 +23,7 @@ def find_loners(kinds: np.ndarray, images: np.ndarray) -> np.ndarray:
     np.add.at(counts, (images, kinds), 1)
     own = counts * (counts > _OWN_SHARE * counts.sum(axis=0))
     loners = np.flatnonzero(own.sum(axis=1) > counts.sum(axis=1) / 2)
-    return loners if len(loners) <= _MOST_ODD * len(counts) else loners[:0]
+    return loners if len(loners) <= _MOST_LONE * len(counts) else loners[:0]
 
 
 def find_defective(scores: np.ndarray, rate: float, learning: Learning) -> np.ndarray:
@@ -31,13 +31,14 @@ def find_defective(scores: np.ndarray, rate: float, learning: Learning) -> np.nd
 
     The highest of many places follows Gumbel's law, whose scale two quartiles give. So few good
     images lie past the limit that leaving them out hardly raises the `rate` of false alarms.
+    What a quarter of the images show widens that scale, and so counts as good.
     """
+    if len(scores) < _LEAST_FOR_A_MEDIAN:
+        return np.zeros(len(scores), bool)
     low, middle = np.quantile(scores, [0.25, 0.5])
     scale = max((middle - low) / math.log(math.log(2) / math.log(4 / 3)), learning.least_peak_scale)
     chance = min(rate / 10, learning.most_left_out)
-    is_defective = scores < middle - scale * math.log(math.log(2) / chance)
-    most = max(_MOST_ODD * len(scores), len(scores) >= _LEAST_FOR_A_MEDIAN)
-    return is_defective & (is_defective.sum() <= most)
+    return scores < middle - scale * math.log(math.log(2) / chance)
 
 
 def warn_of_odd_images(entries: list[Any], loners: np.ndarray, defective: np.ndarray) -> None:
@@ -52,6 +53,6 @@ def warn_of_odd_images(entries: list[Any], loners: np.ndarray, defective: np.nda
         rest = len(defective) - len(names)
         warn(
             f"Training images that seem to have a defect are left out: {', '.join(names)}"
-            f"{f' and {rest:,} more' if rest else ''}. If what they show is good, add more like "
-            "them, until over one in eight shows it."
+            f"{f' and {rest:,} more' if rest else ''}. If what they show is good, add more "
+            "images that show it."
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import entr
 
 from skriesz._utils.groups import balanced
 
@@ -20,6 +21,12 @@ class Calibration(NamedTuple):
     temperature: float
     intercepts: np.ndarray
     loss: float
+    least_loss: float
+    """What perfect scores of the same images would get."""
+
+    @property
+    def is_unbeatable(self) -> bool:
+        return self.least_loss >= _CLEARLY_LESS * self.loss
 
     def clearly_beats(self, other: "Calibration") -> bool:
         return self.loss < _CLEARLY_LESS * other.loss
@@ -39,6 +46,7 @@ def calibrate(
     doubt = 1 / (n_effective + 2)
     targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
     targets[np.arange(len(codes)), codes] = 1 - doubt
+    least_loss = float(entr(targets[0]).sum())
     targets *= shares[:, None]
     spread, rarities = np.ptp(scores, axis=1).mean() or 1.0, np.log(sizes.mean() / sizes)
 
@@ -54,4 +62,4 @@ def calibrate(
         tilt = minimize_scalar(partial(loss, best.x), bounds=(-3, 3)).x
         best = minimize_scalar(loss, bounds=(-6, 3), args=(tilt,))
     temperature = float(spread * np.exp(best.x))
-    return Calibration(temperature, temperature * tilt * rarities, float(best.fun))
+    return Calibration(temperature, temperature * tilt * rarities, float(best.fun), least_loss)

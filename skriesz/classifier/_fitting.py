@@ -80,7 +80,7 @@ class Fitting(Scoring):
 
         max_zoom = _AUTO_ZOOM if self.max_zoom == "auto" else self.max_zoom
         class_size = np.median(np.bincount(codes))
-        changes = training_views(plain, max_zoom, class_size, glance.side, glance.length)
+        changes = training_views(plain, max_zoom, class_size, glance.side, glance.lengths)
         choose = partial(choose_views, codes, len(changes), glance.side)
         sources, kinds = choose(in_colour=originals.has_colour)
         views = [changes[kind] for kind in kinds]
@@ -134,7 +134,7 @@ class Fitting(Scoring):
         if is_auto(self.max_zoom) and (rigid := train_rigid(classifier, table, rows, trained)):
             trained, self.max_zoom_ = rigid, 1.0
         self.classifier_ = trained.classifier
-        self.temperature_, self.intercepts_, _ = trained.calibration
+        self.temperature_, self.intercepts_, *_ = trained.calibration
         self.ridge_, self.familiarities_ = trained.ridge, trained.familiarities
         return trained.calibration
 

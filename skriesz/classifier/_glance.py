@@ -24,8 +24,8 @@ class Glance(NamedTuple):
     """Each class's median deviation, as a share of the full scale."""
     side: float
     """Of a square with as many pixels as a typical sample has."""
-    length: float
-    """Of an axis of a typical image, slice or volume."""
+    lengths: np.ndarray
+    """For each class, that of an axis of its typical image, slice or volume."""
     overlaps: np.ndarray
     """As from `find_overlapping`."""
 
@@ -41,10 +41,9 @@ def glance_at(
     contrasts, areas, lengths, marks = zip(*(found[image] for image in images), strict=True)
     deviations = np.array(contrasts)
     medians = [np.nanmedian(deviations[codes == k]) for k in range(len(steps))]
+    by_class = [np.median(np.compress(codes == k, lengths)) for k in range(len(steps))]
     side = float(np.sqrt(np.median(np.compress(is_measured, areas))))
-    return Glance(
-        np.array(medians), side, float(np.median(lengths)), find_overlapping(list(marks), codes)
-    )
+    return Glance(np.array(medians), side, np.array(by_class), find_overlapping(list(marks), codes))
 
 
 def _look(

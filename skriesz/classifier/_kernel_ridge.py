@@ -136,29 +136,6 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
             familiarities[rows] = self._familiarities(exponents, scores[rows])
         return scores, familiarities * self._closeness(table[is_scored], self.landmarks_[is_scored])
 
-    def hold_out_among(
-        self, is_kept: np.ndarray, weights: np.ndarray, groups: np.ndarray
-    ) -> np.ndarray:
-        """The same scores from a fit to only some rows of an exact fit, whose axes it borrows.
-
-        The weights and groups are those of the rows that are kept.
-
-        :meta private:
-        """
-        samples, shares = self.landmarks_[is_kept], (weights / weights.sum()).astype(np.float32)
-        samples -= shares @ samples
-        samples *= np.sqrt(self.gamma / (shares @ np.sum(samples**2, axis=1) or 1))
-        targets, ridges = self._targets_and_ridges(self.landmark_classes_[is_kept], weights)
-        factor = factorise(kernel(samples, samples), ridges)
-        return targets - held_out_residuals(factor, solve(factor, targets), groups)
-
-    def _targets_and_ridges(
-        self, codes: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        totals = np.bincount(codes, weights)
-        targets = np.diag((totals.mean() / totals) ** _RARITY).astype(self.mean_.dtype)[codes]
-        return targets, self.alpha / balanced(weights, codes)
-
     def _fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[np.ndarray | None, np.ndarray]:
@@ -177,7 +154,9 @@ class KernelRidgeClassifier(Storable, ClassifierMixin, BaseEstimator):
         squares = np.square(samples - group_means(samples, codes, weights)[codes]).sum(axis=1)
         self.spreads_ = group_means(squares[:, None], codes, weights)[:, 0]
 
-        (targets, ridges), factor = self._targets_and_ridges(codes, weights), None
+        totals = np.bincount(codes, weights)
+        targets = np.diag((totals.mean() / totals) ** _RARITY).astype(table.dtype)[codes]
+        ridges, factor = self.alpha / balanced(weights, codes), None
         samples, chosen = in_half_precision(samples.astype(table.dtype)), np.arange(len(samples))
         if len(samples) <= MOST_EXACT_SAMPLES:
             factor = factorise(kernel(samples, samples), ridges)

@@ -1,7 +1,6 @@
 """Fitting the last step, and what cross-validation inside `fit` says of it."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +33,6 @@ class Trained(NamedTuple):
     ridge: KernelRidgeClassifier
     """It says how familiar an image is. By default it is the classifier itself."""
     familiarities: np.ndarray
-    in_closed_form: bool
 
 
 def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
@@ -52,8 +50,7 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
     sizes, groups, folds, is_scored = _held_out(rows)
     are_many = sizes.sum() >= max(_LEAST_FOR_CLOSED_FORM, _LEAST_IN_A_CLASS * len(sizes))
     least_rows = _LEAST_ROWS_AN_AXIS * min(ridge.n_components, table.shape[1])
-    in_closed_form = are_many and least_rows <= len(table) <= MOST_EXACT_SAMPLES
-    if in_closed_form:
+    if are_many and least_rows <= len(table) <= MOST_EXACT_SAMPLES:
         scored = np.flatnonzero(is_scored)
         scores, familiarities = ridge.fit_and_hold_out(
             table, rows.codes, rows.weights, groups, is_scored
@@ -68,29 +65,18 @@ def train(classifier: Any, table: np.ndarray, rows: Rows) -> Trained:
         scores = np.concatenate([class_scores(fitted, test) for fitted, test in fits])
     calibration = calibrate(scores, rows.codes[scored], rows.weights[scored], sizes)
     fitted = ridge if is_ours else _fit_clone(classifier, table, rows)
-    return Trained(fitted, calibration, ridge, np.sort(familiarities), in_closed_form)
+    return Trained(fitted, calibration, ridge, np.sort(familiarities))
 
 
 def train_rigid(classifier: Any, table: np.ndarray, rows: Rows, zoomed: Trained) -> Trained | None:
-    """The same without the rescaled views, if that is clearly better than with them."""
-    is_rigid, apart = ~rows.is_rescaled, rows.select(~rows.overlaps)
-    if type(classifier) is KernelRidgeClassifier and len(apart.codes) <= MOST_EXACT_SAMPLES:
-        # Finding the axes is most of the work, so a trial borrows them. That flatters both alike.
-        trial = partial(_trial, zoomed.ridge, apart)
-        usual = zoomed.calibration if zoomed.in_closed_form else trial(~apart.overlaps)
-        if not trial(~apart.is_rescaled).clearly_beats(usual):
-            return None
-        return train(classifier, table[is_rigid], rows.select(is_rigid))
-    rigid = train(classifier, table[is_rigid], rows.select(is_rigid))
+    """The same without the rescaled views, if that is clearly better than with them.
+
+    It cannot borrow the axes of `zoomed`, which have learned to overlook a texture's size.
+    """
+    if zoomed.calibration.is_unbeatable:
+        return None
+    rigid = train(classifier, table[~rows.is_rescaled], rows.select(~rows.is_rescaled))
     return rigid if rigid.calibration.clearly_beats(zoomed.calibration) else None
-
-
-def _trial(ridge: KernelRidgeClassifier, rows: Rows, is_kept: np.ndarray) -> Calibration:
-    """Of a fit to only some of the ridge's rows."""
-    rows = rows.select(is_kept)
-    sizes, groups, _, is_scored = _held_out(rows)
-    scores = ridge.hold_out_among(is_kept, rows.weights, groups)[is_scored]
-    return calibrate(scores, rows.codes[is_scored], rows.weights[is_scored], sizes)
 
 
 def _in_own_span(table: np.ndarray) -> np.ndarray:

@@ -47,8 +47,9 @@ class ColourWeighting(NamedTuple):
     # More channels are described in groups of this size, and have no last block, so that the number
     # of features grows no faster than theirs.
     most_together: int = 8
-    # An image is grey if its opponents have less than this share of its variation.
-    least_colorfulness: float = 0.01
+    # An image is grey if its opponents have less than this share of its variation, as with a little
+    # noise or a small mark. Stained tissue and land cover have at least three times as much.
+    least_colorfulness: float = 0.05
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from skriesz.classifier._texture_map import TextureMap
 from skriesz.classifier._training import class_scores
 from skriesz.riesz._dense_estimator import DenseEstimator
 from skriesz.riesz._dense_tiles import Workers
+from skriesz.segmentation._collages import are_swatches, make_collages
 from skriesz.segmentation._labels import MOST_CLASSES, as_label_images, count_classes, mean_iou
 from skriesz.segmentation._network import default_network, fit_network, network_scores
 from skriesz.segmentation._outlines import Outline, outline
@@ -182,14 +183,15 @@ class TextureSegmenter(DenseEstimator):
             entries = list(as_entries(self, X, reset=True))
             labels = [] if y is None else [as_label_images(y, entries)]
             self._fit_input(entries, segmenter_settings(self.spatial_dims))
-            most = 2 * self.settings_["most_labelled"] // len(entries) + 1
-            width = self.settings_["blank_width"]
-            look = partial(outline, self._preparation(), width, self.unlabeled, most)
-            outlines = Workers(self.n_jobs).over_images(look, entries, *labels)
+            outlines = self._outlines(entries, *labels)
             colours = [outline.colours for outline in outlines]
             self._fit_colours(colours)
             self.ignores_padding_ = not any(outline.has_blanks for outline in outlines)
             self.is_supervised_ = y is not None
+            if are_swatches(outlines):
+                tiler = self._tiler(ignores_padding=self.ignores_padding_)
+                entries, pasted = make_collages(entries, outlines, tiler, Workers(self.n_jobs))
+                outlines = self._outlines(entries, pasted)
             trainer = self._trainer(entries, outlines)
             examples = self._fit_classes(trainer)
             self._fit_classifier(trainer.lesson(examples))
@@ -309,6 +311,12 @@ class TextureSegmenter(DenseEstimator):
                 "classifier must be a scikit-learn classifier with decision_function or "
                 f"predict_proba, such as LogisticRegression(); got {self.classifier!r}."
             )
+
+    def _outlines(self, entries: list[Any], *labels: list[Any]) -> list[Outline]:
+        most = 2 * self.settings_["most_labelled"] // len(entries) + 1
+        width = self.settings_["blank_width"]
+        look = partial(outline, self._preparation(), width, self.unlabeled, most)
+        return Workers(self.n_jobs).over_images(look, entries, *labels)
 
     def _trainer(self, entries: list[Any], outlines: list[Outline]) -> Trainer:
         tiler = self._tiler(ignores_padding=self.ignores_padding_)

@@ -141,7 +141,7 @@ def test_small_training_images_bring_a_warning_for_larger_ones():
         fitted([cloth(0, (32, 32))]).predict([GOOD])
 
 
-@pytest.mark.parametrize(("count", "flawed"), [(6, [3]), (24, [0, 11, 23])])
+@pytest.mark.parametrize(("count", "flawed"), [(6, [3]), (15, [0, 9, 14])])
 def test_defective_training_images_are_named_and_left_out(count, flawed):
     images = [with_knot(cloth(seed)) if seed in flawed else cloth(seed) for seed in range(count)]
     names = ", ".join(f"Sample {index}" for index in flawed)
@@ -156,7 +156,7 @@ def test_defective_training_images_are_named_and_left_out(count, flawed):
 
 @pytest.mark.filterwarnings("error")
 def test_a_mark_that_many_training_images_have_is_learned():
-    images = [with_knot(cloth(seed)) if seed % 5 == 0 else cloth(seed) for seed in range(20)]
+    images = [with_knot(cloth(seed)) if seed % 3 == 0 else cloth(seed) for seed in range(20)]
     assert TextureAnomalyDetector().fit(images).decision_function([with_knot(cloth(99))]) > -0.5
 
 

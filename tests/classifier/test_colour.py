@@ -49,6 +49,13 @@ def test_a_grey_image_is_classified_by_its_texture_in_any_form(classifier, tmp_p
     np.testing.assert_allclose(classifier.predict_proba(forms), expected, atol=1e-3)
 
 
+def test_a_trace_of_colour_leaves_an_image_grey(classifier):
+    grey = np.stack([as_grey(TEST)] * 3, axis=-1).astype(float)
+    noise = np.random.default_rng(0).normal(0, 0.03, grey.shape) * grey.std((1, 2), keepdims=True)
+    found, expected = classifier.predict_proba(grey + noise), classifier.predict_proba(grey)
+    np.testing.assert_allclose(found, expected, atol=0.1)
+
+
 @pytest.mark.parametrize(
     "is_grey", [np.arange(12) // 4 == 0, np.arange(12) % 4 == 0, np.arange(12) < 8]
 )

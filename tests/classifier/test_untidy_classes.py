@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -10,7 +11,7 @@ from skriesz.classifier import _kernel_ridge
 from skriesz.classifier._glance import glance_at
 from skriesz.classifier._rows import choose_views
 from skriesz.classifier._training import _in_own_span
-from skriesz.datasets import make_textures
+from skriesz.datasets import load_image_folder, make_textures
 
 
 def blurred(sigmas, seed):
@@ -178,16 +179,31 @@ def test_fit_warns_once_of_an_odd_training_sample(first, others, message):
     assert len(caught) == 1
 
 
-def test_a_trial_on_some_rows_scores_as_a_fit_to_them_does():
-    random = np.random.default_rng(0)
-    codes, groups, is_kept = np.arange(90) % 3, np.arange(90) // 2, random.random(90) < 0.7
-    table, weights = random.normal(size=(90, 6)) + codes[:, None], random.uniform(0.5, 2, 90)
-    kept = weights[is_kept], groups[is_kept]
-    trial = KernelRidgeClassifier().fit(table, codes, weights).hold_out_among(is_kept, *kept)
-    own = KernelRidgeClassifier().fit_and_hold_out(
-        table[is_kept], codes[is_kept], *kept, np.ones(is_kept.sum(), bool)
+def grains(random, sigmas, count, shape, smoothed):
+    """Classes that differ only in the size of their grain along the `smoothed` axes."""
+    noises = [
+        ndimage.gaussian_filter(random.normal(size=shape), sigma, axes=smoothed)
+        for sigma in np.repeat(sigmas, count)
+    ]
+    return [100 + 20 * noise / noise.std() for noise in noises], np.repeat(
+        range(len(sigmas)), count
     )
-    np.testing.assert_allclose(trial, own[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(("sigmas", "count"), [((1, 1.15, 1.3), 3), ((1, 1.06, 1.12), 70)])
+def test_coloured_classes_that_differ_in_size_alone_are_told_apart(sigmas, count):
+    random = np.random.default_rng(0)
+    classifier = TextureClassifier().fit(*grains(random, sigmas, count, (64, 64, 3), (0, 1)))
+    assert classifier.max_zoom_ == 1
+    assert classifier.score(*grains(random, sigmas, 20, (64, 64, 3), (0, 1))) > 0.8
+
+
+def test_stacks_of_many_slices_are_not_taken_for_copies_of_each_other():
+    volumes, labels = grains(np.random.default_rng(0), (1, 1.06), 10, (24, 48, 48), (1, 2))
+    stacks = np.array([Scan(volume, slice_axis=0) for volume in volumes])
+    classifier = TextureClassifier().fit(stacks[::2], labels[::2])
+    assert len(classifier.familiarities_) == 10
+    assert classifier.score(stacks[1::2], labels[1::2]) >= 0.8
 
 
 @pytest.mark.parametrize("whitening", [None, 0.015])
@@ -199,3 +215,14 @@ def test_a_wide_table_in_its_own_span_is_assessed_alike(whitening):
     found = [ridge.fit(rows[:30], codes[:30]).assess(rows[30:]) for rows in (table, narrow)]
     for usual, quick in zip(*found, strict=True):
         np.testing.assert_allclose(quick, usual, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:n_scales=")
+def test_a_class_of_small_images_is_known_in_large_ones(data_folder):
+    data = load_image_folder(data_folder / "KTH_TIPS")
+    images = np.array(data.images).reshape(10, 81)[:4]
+    train, test = images[:, ::8], images[1, 4::4]
+    cut = [np.array(Image.open(path).convert("L"))[:48, :48] for path in train[1]]
+    labels = np.repeat([0, 2, 3, 1], train.shape[1])
+    classifier = TextureClassifier().fit([*train[[0, 2, 3]].ravel(), *cut], labels)
+    assert np.mean(classifier.predict(test) == 1) > 0.6

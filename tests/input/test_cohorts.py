@@ -99,6 +99,15 @@ def test_slices_are_averaged_by_area_at_their_own_resolution(transformer, tmp_pa
     assert_allclose(transformer.transform(scans), [expected] * 3, atol=1e-5)
 
 
+@pytest.mark.parametrize("transformer", transformers(), ids=name_of)
+def test_blank_slices_are_left_out_unless_all_are_blank(transformer):
+    padded = np.pad(SLICES, [(0, 0), (0, 0), (2, 3)], constant_values=-1024)
+    scans = [Scan(volume, slice_axis=-1) for volume in (SLICES, padded, 0 * SLICES)]
+    plain, found, blank = transformer.fit(X, Y).transform(scans)
+    assert_allclose(found, plain, atol=1e-5)
+    assert_allclose(blank, transformer.transform([0 * SLICES[..., 0]])[0], atol=1e-5)
+
+
 @pytest.mark.parametrize("estimator", all_estimators(), ids=name_of)
 def test_every_estimator_learns_from_slices(estimator):
     scans = [Scan(np.stack([x, x.T]), spacing=(5, 0.7, 0.7), slice_axis="auto") for x in X]

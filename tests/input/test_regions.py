@@ -6,6 +6,7 @@ import pytest
 import SimpleITK
 from estimators import all_estimators, name_of, output, transformers
 from PIL import Image
+from scipy import ndimage
 from sklearn.base import clone
 
 from skriesz import RieszCovariance, RieszFilterbank, Scan, TextureClassifier, with_regions
@@ -210,6 +211,15 @@ def test_a_scan_in_the_place_of_its_mask_is_refused(dtype):
     objects = DISC * (1 + ROWS // 8 * 8 + COLUMNS // 8)
     rows = features.fit_transform([Scan(X[0] > 0, objects), Scan(X[0] > 0, DISC)])
     np.testing.assert_array_equal(*rows)
+
+
+@pytest.mark.parametrize("top", [1, 255])
+def test_an_interpolated_mask_is_refused(top):
+    soft, features = ndimage.shift(top * DISC.astype(float), 0.4), RieszFilterbank(2, 2)
+    with pytest.raises(ValueError, match="interpolated mask"):
+        features.fit_transform([Scan(X[0], soft)])
+    rows = features.fit_transform([Scan(X[0], DISC * level) for level in (True, 0.25, float(top))])
+    np.testing.assert_array_equal(rows, rows[[0, 0, 0]])
 
 
 def test_other_libraries_images_are_refused_since_their_spacing_would_be_lost():
