@@ -163,11 +163,11 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             self._fit_input(entries, detector_settings(self.spatial_dims))
             colours = Workers(self.n_jobs).over_images(partial(_colours, self.reading()), entries)
             self._fit_colours(colours)
-            loners, defective = self._fit_surfaces(entries)
+            rare, defective = self._fit_surfaces(entries)
             self._add_grey(colours)
             if self.grey_ is not None:
                 defective = np.union1d(defective, self.grey_._fit_surfaces(entries)[1])
-            warn_of_odd_images(entries, loners, defective)
+            warn_of_odd_images(entries, rare, defective)
             self._warn_of_few_images(len(entries) - len(defective))
             record_parameters(self)
         return self
@@ -272,11 +272,11 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
             )
 
     def _fit_surfaces(self, entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the images that are of a kind of their own, and those that are left out."""
-        scores, loners = self._learn(entries)
+        """Returns the images that are of a rare kind, and those that are left out."""
+        scores, rare = self._learn(entries)
         rate = float(self.false_alarm_rate)
         is_good = ~find_defective(scores, rate, settings_of(Learning, self.settings_))
-        is_good[loners] = True
+        is_good[rare] = True
         self.held_out_scores_ = scores
         if not is_good.all():
             scores, _ = self._learn(select_entries(entries, is_good))
@@ -286,18 +286,16 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
         # Few images understate how images vary, so the step past the lowest is a cautious one.
         slope = max(2 * self.tail_, self.settings_["least_extrapolation"])
         self.offset_ += slope * min(math.log(rate * (len(scores) + 1)), 0)
-        return loners, np.flatnonzero(~is_good)
+        return rare, np.flatnonzero(~is_good)
 
     def _learn(self, entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the images' held-out scores, and those that are of a kind of their own."""
-        scorer, peaks, areas, self.tail_, loners = learn(
-            self._tiler(), entries, self._workers("fit")
-        )
+        """Returns the images' held-out scores, and those that are of a rare kind."""
+        scorer, peaks, areas, self.tail_, rare = learn(self._tiler(), entries, self._workers("fit"))
         self.kinds_ = scorer.centres
         self.cue_means_, self.cue_whitenings_ = map(list, zip(*scorer.gaussians, strict=True))
         self.cue_locations_, self.cue_scales_ = scorer.locations, scorer.scales
         self.typical_area_ = float(np.median(areas))
-        return self._allowances(areas) - peaks, loners
+        return self._allowances(areas) - peaks, rare
 
     def _warn_of_few_images(self, count: int) -> None:
         rate = float(self.false_alarm_rate)

@@ -9,21 +9,22 @@ from skriesz._input.samples import sample_name
 from skriesz._utils.warn import warn
 from skriesz.anomaly._settings import Learning
 
-# A kind is an image's own if that has more than this share of it.
-_OWN_SHARE = 0.8
-# Among a few images, or many different ones, a lone one is nothing odd.
-_MOST_LONE = 1 / 8
+# A kind is rare if one image, or one in so many, has more than this share of it.
+_RARE, _MOST_OF_A_KIND = 10, 0.8
+# Among a few images, or many different ones, a rare one is nothing odd.
+_MOST_ODD = 1 / 8
 _LEAST_FOR_A_MEDIAN = 5
 _MOST_NAMED = 10
 
 
-def find_loners(kinds: np.ndarray, images: np.ndarray) -> np.ndarray:
-    """The images that are mostly of kinds that no other shows, from each point's kind and image."""
+def find_rare(kinds: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """The images that are mostly of rare kinds, from each point's kind and image."""
     counts = np.zeros((images.max() + 1, kinds.max() + 1))
     np.add.at(counts, (images, kinds), 1)
-    own = counts * (counts > _OWN_SHARE * counts.sum(axis=0))
-    loners = np.flatnonzero(own.sum(axis=1) > counts.sum(axis=1) / 2)
-    return loners if len(loners) <= _MOST_LONE * len(counts) else loners[:0]
+    in_a_few = np.sort(counts, axis=0)[-max(len(counts) // _RARE, 1) :].sum(axis=0)
+    is_rare = in_a_few > _MOST_OF_A_KIND * counts.sum(axis=0)
+    rare = np.flatnonzero(counts @ is_rare > counts.sum(axis=1) / 2)
+    return rare if len(rare) <= _MOST_ODD * len(counts) else rare[:0]
 
 
 def find_defective(scores: np.ndarray, rate: float, learning: Learning) -> np.ndarray:
@@ -41,18 +42,21 @@ def find_defective(scores: np.ndarray, rate: float, learning: Learning) -> np.nd
     return scores < middle - scale * math.log(math.log(2) / chance)
 
 
-def warn_of_odd_images(entries: list[Any], loners: np.ndarray, defective: np.ndarray) -> None:
-    for index in loners.tolist():
+def warn_of_odd_images(entries: list[Any], rare: np.ndarray, defective: np.ndarray) -> None:
+    if len(rare):
         warn(
-            f"{sample_name(entries[index], index)} is unlike all the other training images, so "
-            "whatever it shows is learned as a good surface of its own. Leave it out if it has a "
-            "defect, and otherwise add more like it."
+            "Training images that are unlike all the rest are learned as a good surface of their "
+            f"own: {_names(entries, rare)}. Leave them out if what they show is a defect, and "
+            "otherwise add more like them."
         )
     if len(defective):
-        names = [sample_name(entries[index], index) for index in defective[:_MOST_NAMED].tolist()]
-        rest = len(defective) - len(names)
         warn(
-            f"Training images that seem to have a defect are left out: {', '.join(names)}"
-            f"{f' and {rest:,} more' if rest else ''}. If what they show is good, add more "
-            "images that show it."
+            "Training images that seem to have a defect are left out: "
+            f"{_names(entries, defective)}. If what they show is good, add more images that show it."
         )
+
+
+def _names(entries: list[Any], indices: np.ndarray) -> str:
+    names = [sample_name(entries[index], index) for index in indices[:_MOST_NAMED].tolist()]
+    rest = len(indices) - len(names)
+    return ", ".join(names) + (f" and {rest:,} more" if rest else "")

@@ -25,7 +25,7 @@ from skriesz.anomaly._model import (
     kinds_at,
     nearest_kinds,
 )
-from skriesz.anomaly._odd_images import find_loners
+from skriesz.anomaly._odd_images import find_rare
 from skriesz.anomaly._scoring import Scorer, area_of, own_points, tiles_of
 from skriesz.anomaly._settings import Learning
 from skriesz.riesz._dense_tiles import Tile, Tiler, Workers
@@ -44,8 +44,8 @@ class Learned(NamedTuple):
     areas: np.ndarray
     tail: float
     """The rise in score that makes a good place e times rarer."""
-    loners: np.ndarray
-    """The images that are mostly of a kind that no other shows."""
+    rare: np.ndarray
+    """The images that are mostly of a kind that few others show."""
 
 
 class _Points(NamedTuple):
@@ -93,7 +93,7 @@ def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     )
     draw = partial(_draw_points, tiler, n_rows, _MOST_KEPT_BYTES / len(entries))
     images = workers.over_images(draw, entries)
-    scorer, held_out, loners = _fit_gaussians(tiler, images)
+    scorer, held_out, rare = _fit_gaussians(tiler, images)
 
     kept = [[tile.description for tile in image] for image in images]
     del images
@@ -103,7 +103,7 @@ def learn(tiler: Tiler, entries: list[Any], workers: Workers) -> Learned:
     scorer = replace(scorer, locations=locations, scales=scales)
     peaks = np.array([_scores(scorer, image.highest).max() for image in found], float)
     areas = np.array([image.area for image in found])
-    return Learned(scorer, peaks, areas, _tail(_scores(scorer, cells), learning), loners)
+    return Learned(scorer, peaks, areas, _tail(_scores(scorer, cells), learning), rare)
 
 
 def _learning(tiler: Tiler) -> Learning:
@@ -200,7 +200,7 @@ def _fit_gaussians(
     return (
         Scorer(tiler, kind_centres, fitted(np.ones(len(kinds), bool)), unknown, unknown),
         _HeldOut(tiler, kind_centres, stacked, unknown, unknown, is_widespread),
-        find_loners(kinds, indices),
+        find_rare(kinds, indices),
     )
 
 

@@ -160,8 +160,9 @@ def test_a_failed_fit_leaves_the_detector_as_it_was(expected):
         detector.set_params(false_alarm_rate=0.5).predict(NEW)
 
 
-def test_a_training_image_of_its_own_kind_is_named():
-    images = [*(cloth(seed) for seed in range(9)), grain(0)]
-    with pytest.warns(UserWarning, match="Sample 9 is unlike all the other") as caught:
+@pytest.mark.parametrize(("count", "names"), [(1, "Sample 9"), (2, "Sample 18, Sample 19")])
+def test_training_images_of_a_rare_kind_are_named(count, names):
+    images = [*map(cloth, range(9 * count)), *map(grain, range(count))]
+    with pytest.warns(UserWarning, match=f"surface of their own: {names}\\.") as caught:
         TextureAnomalyDetector(0.2).fit(images)
     assert len(caught) == 1
