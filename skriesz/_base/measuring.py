@@ -57,7 +57,6 @@ class Measuring(TransformerMixin, WithUnits, ABC):
     _extra_scales = 0
     # Settings that views get instead, to save time.
     _view_settings: ClassVar[Settings] = {}
-    _table_type: type = np.float64
 
     @abstractmethod
     def _features(self, batch: Batch) -> np.ndarray:
@@ -116,7 +115,7 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         :meta private:
         """
         quick = copy.copy(self)
-        quick.settings_, quick._table_type = self.settings_ | self._view_settings, np.float32
+        quick.settings_ = self.settings_ | self._view_settings | {"table_type": np.float32}
         return quick
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -229,7 +228,8 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         check_option("on_error", self.on_error, ("raise", "nan"))
         job = Job(function, wavelengths, self._preparation(), self.on_error == "nan")
         title = type(self).__name__ if self.verbose and not quiet else None
-        table, notes = gather(job, entries, self.n_jobs, title, self._table_type)
+        dtype = self.settings_.get("table_type", np.float64)
+        table, notes = gather(job, entries, self.n_jobs, title, dtype)
         if quiet:
             return table
         warn_of_failures(notes)

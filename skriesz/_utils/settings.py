@@ -17,4 +17,4 @@ def default_settings(groups: Iterable[Any]) -> Settings:
 
 def settings_of(group: type[Group], settings: Settings) -> Group:
     """A group with the recorded values. It never falls back on today's defaults."""
-    return group._make(map(settings.__getitem__, group._fields))  # type: ignore[attr-defined]
+    return group(*map(settings.__getitem__, group._fields))  # type: ignore[attr-defined]

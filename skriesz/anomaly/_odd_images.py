@@ -52,7 +52,7 @@ def warn_of_odd_images(entries: list[Any], rare: np.ndarray, defective: np.ndarr
     if len(defective):
         warn(
             "Training images that seem to have a defect are left out: "
-            f"{_names(entries, defective)}. If what they show is good, add more images that show it."
+            f"{_names(entries, defective)}. If what they show is good, add more that show it."
         )
 
 
