@@ -47,6 +47,7 @@ def mosaics():
     turned_truth = ndimage.rotate(truth, 30, reshape=False, order=0)
     is_shown, rows, crops = turned_truth > 0, [], []
     boxes = [np.s_[i : i + 128, j : j + 128] for i, j in 128 * np.argwhere(np.ones((4, 4)))]
+    ramp = np.linspace(0.8, 1.2, truth.shape[1])
     for image in read("Outex_US_00000", "images/*.png"):
         segmenter = TextureSegmenter(unlabeled=0).fit([image], [strokes])
         # The corners of the turned mosaic are black, and only masked for the second figure.
@@ -60,6 +61,7 @@ def mosaics():
             [
                 np.mean(upright == truth),
                 *(np.mean((labels == turned_truth)[is_shown]) for labels in others),
+                np.mean(segmenter.predict([image * ramp])[0] == truth),
                 pairs[linear_sum_assignment(pairs, maximize=True)].sum() / truth.size,
             ]
         )
@@ -67,6 +69,7 @@ def mosaics():
         "from strokes (target 97%)",
         "turned by 30°, black corners (target 2 points fewer)",
         "turned by 30°, masked corners",
+        "lit by a ramp of ±20%",
         "with no labels (target 94.5%)",
     )
     for job, shares in zip(jobs, np.transpose(rows), strict=True):

@@ -1,10 +1,13 @@
 """Undoing what standardising does to an image that holds only some of the classes.
 
 A crop of one dark texture is standardised to the same mean and deviation as the whole mosaic was.
-So a gain and an offset are sought under which an image's features fit one class, or a few.
+So a gain and an offset are sought under which an image's features fit one class, or a few. The
+offset may vary across the image, as it does under other light than the training's.
 """
 
 import itertools
+from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -12,6 +15,7 @@ from scipy import linalg
 
 from skriesz._utils.lattices import Lattice, centres, table_at
 from skriesz.segmentation._discriminant import class_moments, shrunk, some_rows
+from skriesz.segmentation._light import Light, light_terms, typical_ramp
 
 
 class Levelling(NamedTuple):
@@ -37,6 +41,14 @@ class Levelling(NamedTuple):
     most_unevenness: float = 0.2
     # For the same reason, an image of several textures gets no lower gain than this.
     least_mixed_gain: float = 0.25
+    # Light counts as uneven past this whitened variance, which is more than the training showed.
+    least_light_variance: float = 0.25
+    # Uneven light raises an image's deviation, so the gains that are tried with it are mostly high.
+    light_gains: tuple[float, ...] = (0.8, 1.0, 1.2, 1.5, 1.9)
+    # How often the light and the classes are fitted to each other.
+    n_light_rounds: int = 3
+    # In points of the pooling, how far apart places are compared to find a ramp.
+    ramp_step: int = 2
 
 
 class Change(NamedTuple):
@@ -44,13 +56,19 @@ class Change(NamedTuple):
 
     factors: np.ndarray
     offsets: np.ndarray
+    """A row for each of the `light_terms`."""
+    ends: np.ndarray
+    """The least and the greatest coordinates in the image that were looked at."""
 
-    def apply(self, lattices: list[Lattice]) -> None:
-        """Change dense features, which have two lattices for each pooling, in place."""
+    def apply(self, lattices: list[Lattice], origin: tuple[int, ...]) -> None:
+        """Change a tile's dense features, which have two lattices for each pooling, in place."""
         first = lattices[0].values.shape[-1]
         for lattice, part in zip(lattices, itertools.cycle([slice(first), slice(first, None)])):
             lattice.values[...] *= self.factors[part]
-            lattice.values[...] += self.offsets[part]
+            offsets = self.offsets[:, part]
+            if len(moved := np.flatnonzero(offsets.any(axis=0))):
+                terms = light_terms(centres(lattice.box, lattice.steps) + origin, self.ends)
+                lattice.values[..., moved] += terms @ offsets[:, moved]
 
 
 class ClassShapes(TypedDict):
@@ -61,6 +79,13 @@ class ClassShapes(TypedDict):
     is_own_value: np.ndarray
     """Which channels are the planes' own values."""
     misfit: float
+
+
+class _Trial(NamedTuple):
+    misfit: float
+    """With a handicap for its kind of change."""
+    gain: float
+    offsets: np.ndarray
 
 
 def fit_shapes(
@@ -84,6 +109,7 @@ def fit_shapes(
 
 def choose_change(
     lattices: list[Lattice],
+    origin: tuple[int, ...],
     shapes: ClassShapes,
     wavelengths: np.ndarray,
     is_centred: np.ndarray,
@@ -91,32 +117,77 @@ def choose_change(
 ) -> Change | None:
     """The change that suits a tile's dense features, or None if none clearly does."""
     is_used, is_own_value = wavelengths <= settings.levelling_wavelength, shapes["is_own_value"]
-    table = _some_points(lattices, settings)[:, is_used]
+    pooled = lattices[2 * settings.levelling_pooling :][:2]
+    points = _some_points(lattices[0], pooled[0].steps, settings)
+    table, is_centred = table_at(pooled, points)[:, is_used], is_centred[is_used]
     if not len(table) or (misfit := _misfit(table, shapes, settings)) <= shapes["misfit"]:
         return None
-    strengths = np.linalg.norm(table[:, ~is_own_value], axis=1)
-    is_even = strengths.std() <= settings.most_unevenness * strengths.mean()
-    means, is_centred = shapes["means"], is_centred[is_used]
-    least, level, best = misfit, np.median(table, axis=0), None
+    ends = np.array([points.min(axis=0), points.max(axis=0)]) + origin
+    light = Light(light_terms(points + origin, ends), is_own_value, is_centred)
+    ramp = typical_ramp(pooled, points, settings.ramp_step)[:, is_used] * is_own_value
+    trials = list(_under_even_light(table, is_centred, shapes, settings))
+    lit = min(_under_any_light(table, light, ramp, shapes, settings), key=attrgetter("misfit"))
+    if light.variance(lit.offsets @ shapes["whitening"]) > settings.least_light_variance:
+        trials.append(lit)
+    best = min(trials, key=attrgetter("misfit"))
+    offsets = np.zeros((len(lit.offsets), len(wavelengths)))
+    offsets[: len(best.offsets), is_used] = best.offsets
+    factors = _factors(best.gain, wavelengths == 0)
+    return Change(factors, offsets, ends) if best.misfit < misfit else None
+
+
+def _under_even_light(
+    table: np.ndarray, is_centred: np.ndarray, shapes: ClassShapes, settings: Levelling
+) -> Iterator[_Trial]:
+    means, is_own_value = shapes["means"], shapes["is_own_value"]
+    strengths, level = np.linalg.norm(table[:, ~is_own_value], axis=1), np.median(table, axis=0)
+    is_one_texture = strengths.std() <= settings.most_unevenness * strengths.mean()
     for gain in np.logspace(*settings.gain_octaves, settings.n_gains, base=2):
-        factors = np.where(wavelengths == 0, gain, np.sqrt(gain)).astype(np.float32)
-        scaled, trials = table * factors[is_used], []
-        if is_even:
-            offsets = (means - factors[is_used] * level) * is_centred
+        factors = _factors(gain, is_own_value)
+        scaled = table * factors
+        if is_one_texture:
+            offsets = (means - factors * level) * is_centred
             misfits = _distances(scaled, means - offsets, shapes, settings).mean(axis=1)
-            trials.append((misfits.min() - np.log(settings.lone_share), offsets[misfits.argmin()]))
+            best = [misfits.argmin()]
+            yield _Trial(misfits.min() - np.log(settings.lone_share), gain, offsets[best])
         if gain >= settings.least_mixed_gain:
-            # The classes are told by their texture, and then say what the offset is.
-            bands = scaled * ~is_centred, means * ~is_centred
-            codes = _distances(*bands, shapes, settings).argmin(axis=0)
-            offset = np.median(means[codes] - scaled, axis=0) * is_centred
-            mixed = _misfit(scaled + offset, shapes, settings)
-            trials.append((mixed - np.log(settings.mixed_share), offset))
-        for found, offset in trials:
-            if found < least:
-                least, best = found, Change(factors, np.zeros_like(factors))
-                best.offsets[is_used] = offset
-    return best
+            offset = _by_texture(scaled, is_centred, shapes, settings)[1]
+            misfit = _misfit(scaled + offset, shapes, settings)
+            yield _Trial(misfit - np.log(settings.mixed_share), gain, offset)
+
+
+def _under_any_light(
+    table: np.ndarray, light: Light, ramp: np.ndarray, shapes: ClassShapes, settings: Levelling
+) -> Iterator[_Trial]:
+    means = shapes["means"]
+    for gain in settings.light_gains:
+        scaled = table * _factors(gain, shapes["is_own_value"])
+        # Some classes differ only in brightness, so their texture is not the only start.
+        starts = (
+            _by_texture(scaled, shapes["is_own_value"], shapes, settings)[0],
+            _distances(scaled - gain * ramp, means, shapes, settings).argmin(axis=0),
+        )
+        for codes in starts:
+            for _ in range(settings.n_light_rounds):
+                offsets = light.fit(means[codes] - scaled)
+                distances = _distances(scaled + light.terms @ offsets, means, shapes, settings)
+                codes = distances.argmin(axis=0)
+            yield _Trial(distances.min(axis=0).mean(), gain, offsets)
+
+
+def _by_texture(
+    table: np.ndarray, is_moved: np.ndarray, shapes: ClassShapes, settings: Levelling
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' classes by the other channels, and a row of the offsets that those ask for."""
+    means = shapes["means"]
+    codes = _distances(table * ~is_moved, means * ~is_moved, shapes, settings).argmin(axis=0)
+    offset = np.zeros_like(means[:1])
+    offset[:, is_moved] = np.median((means[codes] - table)[:, is_moved], axis=0)
+    return codes, offset
+
+
+def _factors(gain: float, is_own_value: np.ndarray) -> np.ndarray:
+    return np.where(is_own_value, gain, np.sqrt(gain)).astype(np.float32)
 
 
 def _misfit(table: np.ndarray, shapes: ClassShapes, settings: Levelling) -> float:
@@ -137,10 +208,8 @@ def _distances(
     return np.log(squares.clip(settings.least_misfit) / strengths)
 
 
-def _some_points(lattices: list[Lattice], settings: Levelling) -> np.ndarray:
-    finest, pooled = lattices[0], lattices[2 * settings.levelling_pooling :][:2]
-    points = centres(finest.box, pooled[0].steps).reshape(-1, len(finest.grid))
+def _some_points(finest: Lattice, steps: tuple[int, ...], settings: Levelling) -> np.ndarray:
+    points = centres(finest.box, steps).reshape(-1, len(finest.grid))
     if finest.weights is not None:
         points = points[table_at([finest.holding(finest.weights)], points)[:, 0] > 0.5]
-    some = np.random.RandomState(0).permutation(len(points))[: settings.levelling_points]
-    return table_at(pooled, points[some])
+    return points[np.random.RandomState(0).permutation(len(points))[: settings.levelling_points]]

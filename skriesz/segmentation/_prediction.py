@@ -88,13 +88,13 @@ class Predictor:
 
     def _first_result(self, tile: Tile) -> tuple[Lattice, Change | None]:
         lattices = self.tiler.lattices(tile)
-        change = self._change(lattices)
+        change = self._change(tile, lattices)
         return _at_points(self, tile, lattices, change), change
 
     def _tile_result(self, change: Change | None, tile: Tile) -> Lattice:
         return _at_points(self, tile, self.tiler.lattices(tile), change)
 
-    def _change(self, lattices: list[Lattice]) -> Change | None:
+    def _change(self, tile: Tile, lattices: list[Lattice]) -> Change | None:
         if self.tiler.exposure is not None:
             return None
         wavelengths = self.tiler.features.wavelengths()
@@ -102,7 +102,7 @@ class Predictor:
         # Of joint colours only luminance, the first, was centred.
         is_centred = is_own_value & ((is_own_value.cumsum() == 1) | (self.tiler.mixing != "joint"))
         settings = settings_of(Levelling, self.tiler.settings)
-        return choose_change(lattices, self.shapes, wavelengths, is_centred, settings)
+        return choose_change(lattices, tile.origin, self.shapes, wavelengths, is_centred, settings)
 
     def assembled(self, workers: Workers, sample: Sample, *, are_labels: bool) -> np.ndarray:
         if self.grey is not None and lacks_colour(sample):
@@ -136,7 +136,7 @@ def _at_points(
     """
     settings = settings_of(Prediction, predictor.tiler.settings)
     if change is not None:
-        change.apply(lattices)
+        change.apply(lattices, tile.origin)
     lattices = with_context(predictor.guess, settings.context_poolings, lattices)
     box, fine, spacing = lattices[0].box, lattices[0].steps, tile.spacing
     coarse = tuple(2 * step for step in fine)

@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from scipy import ndimage
 
 from skriesz import TextureSegmenter
 from skriesz.datasets import make_textures
@@ -32,3 +34,32 @@ def test_an_empty_tile_is_background_and_a_textured_one_is_not():
     background, *others = (np.mean(labels == 0) for labels in segmenter.predict(images))
     assert background > 0.98
     assert max(others) < 0.02
+
+
+ROWS, COLUMNS = np.indices((256, 256)) / 127.5 - 1
+LIGHTS = {
+    "even": np.ones((256, 256)),
+    "ramp": 1 + 0.2 * COLUMNS,
+    "slanted ramp": 1 + 0.15 * (ROWS - COLUMNS),
+    "vignette": 1 - 0.15 * (ROWS**2 + COLUMNS**2),
+}
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+@pytest.mark.parametrize("tint", [None, [1.0, 0.8, 0.6]])
+def test_textures_keep_their_labels_under_other_light(light, tint):
+    truth = 2 * (ROWS > 0) + (COLUMNS > 0)
+    image = 128 + 12 * np.choose(truth, make_textures(4, 1, 256)[0]) + 8 * truth
+    images = [image, image * LIGHTS[light]]
+    even, lit = images if tint is None else [np.multiply.outer(grey, tint) for grey in images]
+    assert TextureSegmenter().fit([even], [truth]).score([lit], [truth]) > 0.96
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_phases_that_differ_only_in_brightness_are_not_taken_for_light(light):
+    random = np.random.default_rng(0)
+    blobs = ndimage.gaussian_filter(random.normal(size=(256, 256)), 10) > 0
+    truths = np.array([blobs, COLUMNS > 0, np.hypot(ROWS, COLUMNS) < 0.7, blobs.T], int)
+    images = 100 + 40 * truths + random.normal(0, 8, truths.shape)
+    found = TextureSegmenter().fit(images[:1], truths[:1]).predict(images[1:] * LIGHTS[light])
+    assert np.mean(found == truths[1:], axis=(1, 2)).min() > 0.96
