@@ -30,6 +30,12 @@ def best_time(function: Callable[[], object], seconds: float = 0.5) -> float:
     return best
 
 
+def best_in_turns(*functions: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each function's best time. They take turns, so that a slow spell of the machine hits all."""
+    times = [[best_time(function, 0.3) for function in functions] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def report_ratio(job: str, ours: float, peer: float, target: float) -> None:
     """Print one row of a speed table."""
     verdict = "met" if peer / ours >= target else "MISSED"

@@ -13,7 +13,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-from _timing import best_time, report_ratio
+from _timing import best_in_turns, best_time, report_ratio
 
 # isort: split
 import numpy as np
@@ -52,12 +52,14 @@ def fitted_estimators():
 
 def threads():
     X = noise(1000, 128, 128)
+
+    def with_workers(estimator, method, n_jobs):
+        estimator.set_params(n_jobs=n_jobs)
+        return method(X[:480])
+
     for estimator, method in fitted_estimators():
-        times = []
-        for n_jobs in 1, 2:
-            estimator.set_params(n_jobs=n_jobs)
-            times.append(best_time(partial(method, X[:480]), 1))
-        report_ratio(f"{type(estimator).__name__}, n_jobs=2 beside 1", times[1], times[0], 1.7)
+        times = best_in_turns(*(partial(with_workers, estimator, method, n) for n in (2, 1)))
+        report_ratio(f"{type(estimator).__name__}, n_jobs=2 beside 1", *times, 1.7)
 
     def nested(outer, inner):
         model = make_pipeline(
