@@ -103,7 +103,7 @@ def fit_shapes(
         is_own_value=wavelengths[is_used] == 0,
         misfit=0,
     )
-    shapes["misfit"] = _misfit(columns[some_rows(len(columns))], shapes, settings)
+    shapes["misfit"] = float(_misfit(columns[some_rows(len(columns))], shapes, settings))
     return shapes
 
 
@@ -126,7 +126,7 @@ def choose_change(
     light = Light(light_terms(points + origin, ends), is_own_value, is_centred)
     ramp = typical_ramp(pooled, points, settings.ramp_step)[:, is_used] * is_own_value
     trials = list(_under_even_light(table, is_centred, shapes, settings))
-    lit = min(_under_any_light(table, light, ramp, shapes, settings), key=attrgetter("misfit"))
+    lit = _under_any_light(table, light, ramp, shapes, settings)
     if light.variance(lit.offsets @ shapes["whitening"]) > settings.least_light_variance:
         trials.append(lit)
     best = min(trials, key=attrgetter("misfit"))
@@ -139,73 +139,77 @@ def choose_change(
 def _under_even_light(
     table: np.ndarray, is_centred: np.ndarray, shapes: ClassShapes, settings: Levelling
 ) -> Iterator[_Trial]:
+    """The best for one class, if the rows may be of one; and the best for several."""
     means, is_own_value = shapes["means"], shapes["is_own_value"]
-    strengths, level = np.linalg.norm(table[:, ~is_own_value], axis=1), np.median(table, axis=0)
-    is_one_texture = strengths.std() <= settings.most_unevenness * strengths.mean()
-    for gain in np.logspace(*settings.gain_octaves, settings.n_gains, base=2):
-        factors = _factors(gain, is_own_value)
-        scaled = table * factors
-        if is_one_texture:
-            offsets = (means - factors * level) * is_centred
-            misfits = _distances(scaled, means - offsets, shapes, settings).mean(axis=1)
-            best = [misfits.argmin()]
-            yield _Trial(misfits.min() - np.log(settings.lone_share), gain, offsets[best])
-        if gain >= settings.least_mixed_gain:
-            offset = _by_texture(scaled, is_centred, shapes, settings)[1]
-            misfit = _misfit(scaled + offset, shapes, settings)
-            yield _Trial(misfit - np.log(settings.mixed_share), gain, offset)
+    gains = np.logspace(*settings.gain_octaves, settings.n_gains, base=2)
+    strengths = np.linalg.norm(table[:, ~is_own_value], axis=1)
+    if strengths.std() <= settings.most_unevenness * strengths.mean():
+        factors = _factors(gains[:, None, None], is_own_value)
+        offsets = (means - factors * np.median(table, axis=0)) * is_centred
+        misfits = _distances(table * factors, means - offsets, shapes, settings).mean(axis=-1)
+        k, code = np.unravel_index(misfits.argmin(), misfits.shape)
+        yield _Trial(misfits.min() - np.log(settings.lone_share), gains[int(k)], offsets[k, [code]])
+    gains = gains[gains >= settings.least_mixed_gain]
+    scaled = table * _factors(gains[:, None, None], is_own_value)
+    # The classes are told by their texture, and then say what the offset is.
+    codes = _classes_without(is_centred, scaled, shapes, settings)
+    gaps = means[:, is_centred][codes] - scaled[..., is_centred]
+    offsets = np.zeros_like(scaled[:, :1])
+    offsets[..., is_centred] = np.median(gaps, axis=1, keepdims=True)
+    misfits = _misfit(scaled + offsets, shapes, settings) - np.log(settings.mixed_share)
+    yield _Trial(misfits.min(), gains[misfits.argmin()], offsets[misfits.argmin()])
 
 
 def _under_any_light(
     table: np.ndarray, light: Light, ramp: np.ndarray, shapes: ClassShapes, settings: Levelling
-) -> Iterator[_Trial]:
-    means = shapes["means"]
-    for gain in settings.light_gains:
-        scaled = table * _factors(gain, shapes["is_own_value"])
-        # Some classes differ only in brightness, so their texture is not the only start.
-        starts = (
-            _by_texture(scaled, shapes["is_own_value"], shapes, settings)[0],
-            _distances(scaled - gain * ramp, means, shapes, settings).argmin(axis=0),
-        )
-        for codes in starts:
-            for _ in range(settings.n_light_rounds):
-                offsets = light.fit(means[codes] - scaled)
-                distances = _distances(scaled + light.terms @ offsets, means, shapes, settings)
-                codes = distances.argmin(axis=0)
-            yield _Trial(distances.min(axis=0).mean(), gain, offsets)
+) -> _Trial:
+    means, gains = shapes["means"], np.array(settings.light_gains)
+    factors = _factors(gains[:, None, None], shapes["is_own_value"])
+    scaled = table * factors
+    # Some classes differ only in brightness, so their texture is not the only start.
+    by_texture = _classes_without(shapes["is_own_value"], scaled, shapes, settings)
+    by_all = _distances((table - ramp) * factors, means, shapes, settings).argmin(axis=-2)
+    codes = np.array([by_texture, by_all])
+    for _ in range(settings.n_light_rounds):
+        offsets = light.fit(means[codes] - scaled)
+        distances = _distances(scaled + light.terms @ offsets, means, shapes, settings)
+        codes = distances.argmin(axis=-2)
+    misfits = distances.min(axis=-2).mean(axis=-1)
+    start, k = np.unravel_index(misfits.argmin(), misfits.shape)
+    return _Trial(misfits.min(), gains[k], offsets[start, k])
 
 
-def _by_texture(
-    table: np.ndarray, is_moved: np.ndarray, shapes: ClassShapes, settings: Levelling
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' classes by the other channels, and a row of the offsets that those ask for."""
-    means = shapes["means"]
-    codes = _distances(table * ~is_moved, means * ~is_moved, shapes, settings).argmin(axis=0)
-    offset = np.zeros_like(means[:1])
-    offset[:, is_moved] = np.median((means[codes] - table)[:, is_moved], axis=0)
-    return codes, offset
+def _classes_without(
+    is_left_out: np.ndarray, tables: np.ndarray, shapes: ClassShapes, settings: Levelling
+) -> np.ndarray:
+    """Each row's nearest class, by the other channels."""
+    kept = tables * ~is_left_out, shapes["means"] * ~is_left_out
+    return _distances(*kept, shapes, settings).argmin(axis=-2)
 
 
-def _factors(gain: float, is_own_value: np.ndarray) -> np.ndarray:
-    return np.where(is_own_value, gain, np.sqrt(gain)).astype(np.float32)
+def _factors(gains: np.ndarray | float, is_own_value: np.ndarray) -> np.ndarray:
+    return np.where(is_own_value, gains, np.sqrt(gains)).astype(np.float32)
 
 
-def _misfit(table: np.ndarray, shapes: ClassShapes, settings: Levelling) -> float:
-    return float(_distances(table, shapes["means"], shapes, settings).min(axis=0).mean())
+def _misfit(tables: np.ndarray, shapes: ClassShapes, settings: Levelling) -> np.ndarray:
+    return _distances(tables, shapes["means"], shapes, settings).min(axis=-2).mean(axis=-1)
 
 
 def _distances(
-    table: np.ndarray, means: np.ndarray, shapes: ClassShapes, settings: Levelling
+    tables: np.ndarray, means: np.ndarray, shapes: ClassShapes, settings: Levelling
 ) -> np.ndarray:
-    """Log squared distances from each class, at these `means`, to each row.
+    """Log squared distances from each class, at these `means`, to each row; both may be stacked.
 
     They count relative to the class's strength, or else shrinking would always help.
     """
-    rows, middles = table @ shapes["whitening"], means @ shapes["whitening"]
-    squares = np.sum(middles**2, axis=1)[:, None] - 2 * middles @ rows.T + np.sum(rows**2, axis=1)
-    bands = (means * ~shapes["is_own_value"]) @ shapes["whitening"]
-    strengths = np.sum(bands**2, axis=1, keepdims=True) + 1e-12
-    return np.log(squares.clip(settings.least_misfit) / strengths)
+    rows, middles = tables @ shapes["whitening"], means @ shapes["whitening"]
+    squares = _squares(middles)[..., None] - 2 * middles @ rows.mT + _squares(rows)[..., None, :]
+    strengths = _squares((means * ~shapes["is_own_value"]) @ shapes["whitening"]) + 1e-12
+    return np.log(squares.clip(settings.least_misfit) / strengths[..., None])
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("...c,...c", rows, rows)
 
 
 def _some_points(finest: Lattice, steps: tuple[int, ...], settings: Levelling) -> np.ndarray:

@@ -29,10 +29,10 @@ class Light:
         self.terms, self.is_own_value, self.is_centred = terms, is_own_value, is_centred
         self._inverse, self._means = np.linalg.pinv(terms), terms.mean(axis=0)
 
-    def fit(self, table: np.ndarray) -> np.ndarray:
-        """A row for each term. A colour that was not centred keeps its mean."""
-        offsets = self._inverse @ table * self.is_own_value
-        offsets[0] -= self._means @ offsets * ~self.is_centred
+    def fit(self, tables: np.ndarray) -> np.ndarray:
+        """For each table, a row for each term. A colour that was not centred keeps its mean."""
+        offsets = self._inverse @ tables * self.is_own_value
+        offsets[..., 0, :] -= self._means @ offsets * ~self.is_centred
         return offsets
 
     def variance(self, offsets: np.ndarray) -> float:

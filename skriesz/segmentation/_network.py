@@ -20,13 +20,13 @@ def fit_network(table: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     It trains for a set time, and averages the later weights, which takes out the steps' noise. Only
     these arrays are kept, so that a saved model does not depend on scikit-learn's version.
     """
-    network = default_network().set_params(batch_size=min(len(table), 256), shuffle=False)
+    network = default_network().set_params(batch_size=min(len(table), 256))
     n_epochs = math.ceil(_LEAST_UPDATES * network.batch_size / len(table))
     random, classes, history = np.random.RandomState(0), np.unique(codes), []
     for _ in range(min(max(n_epochs, _LEAST_EPOCHS), _MOST_EPOCHS)):
-        # The network's own shuffling is slow, and would be the same in every epoch.
-        order = random.permutation(len(table))
-        network.partial_fit(table[order], codes[order], classes=classes)
+        # With one seed, every epoch would take the rows in the same order.
+        network.set_params(random_state=random.randint(2**31 - 1))
+        network.partial_fit(table, codes, classes=classes)
         history.append([weights.copy() for weights in network.coefs_ + network.intercepts_])
     later = history[len(history) // 2 :]
     return [np.mean(values, axis=0) for values in zip(*later, strict=True)]
