@@ -72,7 +72,8 @@ def _measure(reading: Reading, entry: Any, index: int) -> tuple[float, float, fl
     slices = _slices(reading, entry, index)
     distances = np.concatenate([depths(part)[0].ravel() for part in slices])
     distances = distances[distances > 0]
-    return len(distances) * np.prod(slices[0].spacing or 1), distances.max(), distances.mean()
+    area = float(len(distances) * np.prod(slices[0].spacing or 1))
+    return area, distances.max(), distances.mean()
 
 
 def _differ(classes: list[np.ndarray]) -> bool:
