@@ -124,7 +124,9 @@ def choose_change(
         return None
     ends = np.array([points.min(axis=0), points.max(axis=0)]) + origin
     light = Light(light_terms(points + origin, ends), is_own_value, is_centred)
-    ramp = typical_ramp(pooled, points, settings.ramp_step)[:, is_used] * is_own_value
+    own_values = pooled[0].holding(pooled[0].values[..., np.flatnonzero(wavelengths == 0)])
+    ramp = np.zeros_like(table)
+    ramp[:, is_own_value] = typical_ramp(own_values, points, settings.ramp_step)
     trials = list(_under_even_light(table, is_centred, shapes, settings))
     lit = _under_any_light(table, light, ramp, shapes, settings)
     if light.variance(lit.offsets @ shapes["whitening"]) > settings.least_light_variance:

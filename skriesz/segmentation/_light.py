@@ -12,11 +12,11 @@ def light_terms(places: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.concatenate([np.ones_like(vignette), ramps, vignette], axis=-1, dtype=np.float32)
 
 
-def typical_ramp(lattices: list[Lattice], points: np.ndarray, n_steps: int) -> np.ndarray:
+def typical_ramp(lattice: Lattice, points: np.ndarray, n_steps: int) -> np.ndarray:
     """Each channel's ramp at the points. It has the median slope, which borders hardly move."""
-    steps = n_steps * np.array(lattices[0].steps)
+    steps = n_steps * np.array(lattice.steps)
     rises = [
-        table_at(lattices, points + s) - table_at(lattices, points - s) for s in np.diag(steps)
+        table_at([lattice], points + s) - table_at([lattice], points - s) for s in np.diag(steps)
     ]
     slopes = np.median(rises, axis=1) / (2 * steps[:, None])
     return ((points - points.mean(axis=0)) @ slopes).astype(np.float32)
