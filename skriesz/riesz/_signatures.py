@@ -67,7 +67,7 @@ class SteeredSignatureLearner(ImageTransformer):
         less than this.
     C : float, default=0.02
         The SVMs' cost of errors. Large values converge less readily.
-    compression : float, default=0.8
+    compression : float, default=0.85
         From 0 to 1. In the features, each scale's energies are divided by their length to this
         power. 0 gives the paper's plain energies, in which a scale's overall strength, repeated
         for every class and component, drowns what the signatures found.
@@ -115,7 +115,7 @@ class SteeredSignatureLearner(ImageTransformer):
         tol: float = 0.02,
         *,
         C: float = 0.02,
-        compression: float = 0.8,
+        compression: float = 0.85,
         on_error: OnError = "raise",
         color: Color = "luminance",
         channel_axis: int | None = None,
