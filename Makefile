@@ -1,5 +1,5 @@
 # Each target installs the extra of its own name into its own environment, .venv-<target>.
-# Choose the interpreter with `make test PYTHON=python3.13`; `make clean` first to change it.
+# Choose the interpreter with `make test PYTHON=python3.15`; `make clean` first to change it.
 PYTHON ?= python3
 
 # The folder reaches the demo through the environment, so that any character may be in it.
@@ -38,8 +38,8 @@ clean:
 	rm -rf .venv-demo .venv-test .venv-lint .venv-docs build
 
 .venv-%/installed: pyproject.toml
-	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "skriesz needs Python 3.11 or newer: make $* PYTHON=python3.11" >&2; exit 1; }
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+		{ echo "skriesz needs Python 3.14 or newer: make $* PYTHON=python3.14" >&2; exit 1; }
 	"$(PYTHON)" -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

@@ -1,4 +1,4 @@
-"""Other packages doing our jobs. They come with the "benchmarks" extra, on Python 3.12 or newer."""
+"""Other packages doing our jobs. They come with the "benchmarks" extra, on Python 3.14."""
 
 import functools
 import itertools

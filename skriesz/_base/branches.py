@@ -99,7 +99,7 @@ class _GivenTable(TransformerMixin, BaseEstimator):
         self.step = step
         self.columns = columns
 
-    def fit(self, X: list[np.ndarray], y: None = None) -> "_GivenTable":
+    def fit(self, X: list[np.ndarray], y: None = None) -> _GivenTable:
         return self
 
     def transform(self, X: list[np.ndarray]) -> np.ndarray:

@@ -143,9 +143,9 @@ class Measuring(TransformerMixin, WithUnits, ABC):
         self._fit(entries, y)
         return entries
 
-    def _survey(
-        self, look: Callable[..., survey.Found], entries: Entries, only: range | None = None
-    ) -> list[survey.Found]:
+    def _survey[Found](
+        self, look: Callable[..., Found], entries: Entries, only: range | None = None
+    ) -> list[Found]:
         return survey.survey(look, entries, self.n_jobs, self.on_error == "nan", only)
 
     def _fit_channels(self, entries: Entries) -> None:

@@ -45,7 +45,7 @@ class Notes:
     """By position, how many octaves a region holds."""
     failures: dict[int, str] = field(default_factory=dict)
 
-    def add(self, other: "Notes") -> None:
+    def add(self, other: Notes) -> None:
         if other.shortest_side < self.shortest_side:
             self.shortest_side, self.shortest = other.shortest_side, other.shortest
         for spacing, positions in other.spacings.items():

@@ -90,7 +90,7 @@ class Batch:
         """As many of these octaves as the regions hold."""
         return n_octaves if self.n_octaves is None else min(n_octaves, self.n_octaves)
 
-    def select(self, images: Sequence[int] | np.ndarray) -> "Batch":
+    def select(self, images: Sequence[int] | np.ndarray) -> Batch:
         parts: list[Any] = [None if array is None else array[images] for array in self.arrays]
         pixels, inside, seen, halves, units = parts
         seen = inside if self.seen is self.inside else seen

@@ -85,6 +85,7 @@ def _boxes(numbers: np.ndarray) -> list[tuple[Any, Box]]:
             slice,
             np.minimum.reduceat(along, firsts).tolist(),
             (np.maximum.reduceat(along, firsts) + 1).tolist(),
+            strict=True,
         )
         for along in np.unravel_index(ends, rows.shape)
     ]

@@ -42,7 +42,7 @@ def _patch(sample: Sample, centre: np.ndarray, radius: float) -> Sample:
     sizes = np.broadcast_to(sample.spacing or 1, len(centre))
     reach = (radius / sizes).astype(int)
     low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach + 1, sample.shape)
-    box = tuple(map(slice, low, high))
+    box = tuple(map(slice, low, high, strict=True))
     squares = sum(
         ((axis - c) * size) ** 2 for axis, c, size in zip(np.ogrid[box], centre, sizes, strict=True)
     )

@@ -77,13 +77,13 @@ class Sample(NamedTuple):
         values = pixels.reshape(-1, pixels.shape[-1])
         return values[:: 1 + len(values) // 2**20 * 2]
 
-    def part(self, box: tuple[slice | int, ...]) -> "Sample":
+    def part(self, box: tuple[slice | int, ...]) -> Sample:
         inside = None if self.inside is None else self.inside[box]
         known = None if self.known is None else self.known[box]
         pixels = self.pixels[box]
         return Sample(self.name, pixels, inside, self.spacing, known, self.slice_axis, self.zoom)
 
-    def slices(self) -> Iterator["Sample"]:
+    def slices(self) -> Iterator[Sample]:
         """The slices that hold some of the region, or the sample itself if it has no slice axis."""
         if self.slice_axis is None:
             yield self

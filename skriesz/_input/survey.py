@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,14 +31,12 @@ from skriesz._utils.limits import MAX_SCALES
 from skriesz._utils.parallel import run_tasks
 from skriesz._utils.scales import well_sampled_scales
 
-Found = TypeVar("Found")
-
 # A scan is odd if its spacing is this many times the typical one, or as many times smaller.
 _ODD_RATIO = 1.5
 _MOST_LOOKED_AT = 32
 
 
-def survey(
+def survey[Found](
     look: Callable[[Any, int], Found],
     entries: Entries,
     n_jobs: int | None,
@@ -56,7 +54,9 @@ def survey(
     return [found for part in results for found in part]
 
 
-def _look_at_task(look: Callable[[Any, int], Found], skips_errors: bool, task: Task) -> list[Found]:
+def _look_at_task[Found](
+    look: Callable[[Any, int], Found], skips_errors: bool, task: Task
+) -> list[Found]:
     found = []
     for index, entry in enumerate(task.entries, task.start):
         try:

@@ -99,7 +99,7 @@ class View:
             least_area=min(regions.least_area, _LENIENT_AREA),
         )
 
-    def of(self, source: Any) -> "View":
+    def of(self, source: Any) -> View:
         return View(**vars(self) | {"source": source})
 
     def parts(self, samples: list[Sample]) -> list[Sample]:

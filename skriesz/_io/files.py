@@ -36,7 +36,7 @@ def _read(source: FilePath | Image.Image, wanted: Wanted) -> Picture:
         if isinstance(source, Image.Image):
             return pil_images.read(source, name, wanted)
         return format_of(name).read(name, wanted)
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, ValueError | IsADirectoryError) and str(error).startswith(f"{name} "):

@@ -162,7 +162,7 @@ def _on_lattice(
     start = np.where(signs > 0, first, first + 1 - values.shape[:3])
     stop = start + values.shape[:3]
     low, high = np.clip(start, 0, lengths), np.clip(stop, 0, lengths)
-    part = values[tuple(map(slice, low - start, high - start))]
+    part = values[tuple(map(slice, low - start, high - start, strict=True))]
     if part.shape[:3] != tuple(lengths):
         # A scan cut from a larger mask is meant; a mask that hangs over one edge is misplaced.
         is_cut = part.size < values.size and np.count_nonzero(part) < np.count_nonzero(values)
@@ -174,7 +174,7 @@ def _on_lattice(
                 "image. Check that they belong together, or crop the region to the image."
             )
         whole = np.zeros((*lengths, *values.shape[3:]), values.dtype)
-        whole[tuple(map(slice, low, high))] = part
+        whole[tuple(map(slice, low, high, strict=True))] = part
         part = whole
     return part if len(grid) == 3 else part[:, :, 0]
 

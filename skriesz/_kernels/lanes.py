@@ -13,7 +13,7 @@ Each operation is a plain function on NumPy arrays of `WIDTH` values, which is w
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -32,7 +32,6 @@ from skriesz._kernels.compile import inlined
 
 Lanes = Any
 """Vectors in compiled code, and float32 arrays of shape (WIDTH,) in plain Python."""
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 WIDTH, NARROW = 64, 16
 _INDEX = ir.IntType(32)
@@ -91,7 +90,7 @@ def _select(builder: Any, a: Any, b: Any, if_greater: Any, otherwise: Any) -> An
     return builder.select(builder.fcmp_ordered(">", a, b), if_greater, otherwise)
 
 
-def _compiles_to(
+def _compiles_to[Function: Callable[..., Any]](
     emit: Callable[..., Any], lanes: _Lanes = _LANES
 ) -> Callable[[Function], Function]:
     """Let kernels call a function of one, two or four lanes or numbers."""

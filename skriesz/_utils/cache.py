@@ -5,12 +5,9 @@ import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
-
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 # A generous allowance for a key and an array's header, so that tiny entries count too.
 _OVERHEAD_BYTES = 512
@@ -57,7 +54,7 @@ def _size(value: Any) -> int:
 _FILTERS = ByteCache(2**27)
 
 
-def memoize(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def memoize[**Arguments, Value](function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Keep a function's filters in the 128 MiB that the whole package shares.
 
     Its arguments are hashable. It returns arrays, or tuples and dataclasses of them, which

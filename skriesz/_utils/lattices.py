@@ -53,17 +53,17 @@ class Lattice:
     def cell(self) -> np.ndarray:
         return np.multiply(self.steps, self.spacing)
 
-    def holding(self, values: np.ndarray) -> "Lattice":
+    def holding(self, values: np.ndarray) -> Lattice:
         """Other values, not yet pooled, at the same points; flat or in the grid's shape."""
         values = np.ascontiguousarray(values, np.float32).reshape(*self.grid, -1)
         return Lattice(values, self.steps, self.spacing, self.weights)
 
-    def pooled(self, sigma: float, *, may_thin: bool = True) -> "Lattice":
+    def pooled(self, sigma: float, *, may_thin: bool = True) -> Lattice:
         """The weighted means under a wider Gaussian, at fewer points if those are enough."""
         steps = pooled_steps(self.steps, self.spacing, sigma) if may_thin else self.steps
         return self.pooled_at(sigma, steps)
 
-    def pooled_at(self, sigma: float, steps: tuple[int, ...]) -> "Lattice":
+    def pooled_at(self, sigma: float, steps: tuple[int, ...]) -> Lattice:
         """Likewise, at points whose steps are multiples of these points'."""
         widths = math.sqrt(sigma**2 - self.sigma**2) / self.cell
         taps = [
@@ -76,7 +76,7 @@ class Lattice:
         values /= np.maximum(weights, 1e-20)
         return Lattice(values, steps, self.spacing, weights, sigma)
 
-    def pyramid(self, sigmas: Sequence[float]) -> list["Lattice"]:
+    def pyramid(self, sigmas: Sequence[float]) -> list[Lattice]:
         """Pooled by each of some rising deviations."""
         levels = [self]
         for sigma in sigmas:
@@ -102,7 +102,7 @@ def pooled_steps(steps: Sequence[int], spacing: Sequence[float], sigma: float) -
 
 def centres(box: Box, steps: Sequence[int]) -> np.ndarray:
     """The centres of the cells that cover a box, in pixels, of shape (*grid, n_axes)."""
-    axes = np.ix_(*map(_centres, box, steps))
+    axes = np.ix_(*map(_centres, box, steps, strict=True))
     found = np.empty((*(axis.size for axis in axes), len(axes)))
     for number, axis in enumerate(axes):
         found[..., number] = axis

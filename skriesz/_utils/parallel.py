@@ -8,20 +8,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import ThreadingBackend, get_active_backend
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
-Result = TypeVar("Result")
-
 # For each thread, how many results may wait for the caller.
 _AHEAD = 4
 
 
-def run_tasks(
+def run_tasks[Result](
     function: Callable[[Any], Result],
     tasks: Sequence[Any],
     n_jobs: int | None,
@@ -45,7 +43,7 @@ def run_tasks(
         yield result
 
 
-def _in_workers(
+def _in_workers[Result](
     function: Callable[[Any], Result],
     tasks: Sequence[Any],
     n_jobs: int | None,
@@ -72,7 +70,7 @@ def _in_workers(
     return parallel(delayed(_open_and_run)(function, parcel) for parcel in parcels)
 
 
-def _on_threads(
+def _on_threads[Result](
     function: Callable[[Any], Result], tasks: Sequence[Any], n_threads: int, backend: Any
 ) -> Iterator[Result]:
     """What joblib's threading backend does. That looks for results only every 10 ms."""
@@ -111,7 +109,7 @@ class _Parcel:
         self.task = pickle.loads(state)
 
 
-def _open_and_run(function: Callable[[Any], Result], parcel: _Parcel) -> Result:
+def _open_and_run[Result](function: Callable[[Any], Result], parcel: _Parcel) -> Result:
     return function(parcel.task)
 
 

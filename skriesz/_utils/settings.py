@@ -5,16 +5,15 @@ defaults. A fitted transformer keeps all of its groups' values in one dictionary
 """
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 Settings = dict[str, Any]
-Group = TypeVar("Group")
 
 
 def default_settings(groups: Iterable[Any]) -> Settings:
     return {name: value for group in groups for name, value in group()._asdict().items()}
 
 
-def settings_of(group: type[Group], settings: Settings) -> Group:
+def settings_of[Group](group: type[Group], settings: Settings) -> Group:
     """A group with the recorded values. It never falls back on today's defaults."""
     return group(*map(settings.__getitem__, group._fields))  # type: ignore[attr-defined]

@@ -29,7 +29,7 @@ class Windows:
     origin: tuple[int, ...]
 
     @classmethod
-    def covering(cls, shape: tuple[int, ...], window: Size, stride: Size | None) -> "Windows":
+    def covering(cls, shape: tuple[int, ...], window: Size, stride: Size | None) -> Windows:
         """As many as fit into an image. By default they lie a quarter of their size apart."""
         size = _for_each_axis("window", window, len(shape))
         stride = [max(n // 4, 1) for n in size] if stride is None else stride
@@ -58,7 +58,7 @@ class Windows:
         """
         bounds = self.bounds
         edges = [np.unique(pairs) for pairs in bounds]
-        return edges, list(map(np.searchsorted, edges, bounds))
+        return edges, list(map(np.searchsorted, edges, bounds, strict=True))
 
     def reduce(self, operation: np.ufunc, images: np.ndarray) -> np.ndarray:
         """Reduce each window of a stack of images, to the shape (n_images, n_windows)."""
@@ -68,7 +68,7 @@ class Windows:
             images = np.stack([operation.reduce(cells[a:b]) for a, b in spans], axis=-1)
         return images.reshape(len(images), -1)
 
-    def blocks(self) -> Iterator[tuple[Box, Box, "Windows"]]:
+    def blocks(self) -> Iterator[tuple[Box, Box, Windows]]:
         """Each block's place among the windows, the pixels that it needs, and its windows there."""
         most_windows, most_pixels, surroundings = _BLOCKS[len(self.size)]
         sides = []

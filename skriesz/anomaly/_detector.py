@@ -309,7 +309,7 @@ class TextureAnomalyDetector(OutlierMixin, DenseEstimator):
     def _scorer(self) -> Scorer:
         check_is_fitted(self, "offset_")
         check_unchanged(self)
-        gaussians = list(map(Gaussians, self.cue_means_, self.cue_whitenings_))
+        gaussians = list(map(Gaussians, self.cue_means_, self.cue_whitenings_, strict=True))
         side, window = self.typical_area_ ** (1 / self.spatial_dims), None
         if side < self.settings_["least_whole_side"]:
             window = max(side, self.settings_["least_side"])

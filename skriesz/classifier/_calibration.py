@@ -28,7 +28,7 @@ class Calibration(NamedTuple):
     def is_unbeatable(self) -> bool:
         return self.least_loss >= _CLEARLY_LESS * self.loss
 
-    def clearly_beats(self, other: "Calibration") -> bool:
+    def clearly_beats(self, other: Calibration) -> bool:
         return self.loss < _CLEARLY_LESS * other.loss
 
 

@@ -38,7 +38,7 @@ class Rows(NamedTuple):
     overlaps: np.ndarray
     """Whether its image shares pixels with one for which this is False."""
 
-    def select(self, is_kept: np.ndarray) -> "Rows":
+    def select(self, is_kept: np.ndarray) -> Rows:
         """Some of the rows, with their classes numbered anew."""
         codes, *rest = (values[is_kept] for values in self)
         return Rows(np.unique(codes, return_inverse=True)[1], *rest)

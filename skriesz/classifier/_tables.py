@@ -21,7 +21,7 @@ class Tables:
         ]
 
     @classmethod
-    def of_training(cls, branches: Branches) -> "Tables":
+    def of_training(cls, branches: Branches) -> Tables:
         pairs = zip(branches.steps, branches.tables, strict=True)
         return cls(branches, [known_means(with_unknown_colours(*pair)) for pair in pairs])
 

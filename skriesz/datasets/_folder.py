@@ -107,9 +107,7 @@ def visible_entries(folder: Path) -> list[Path]:
     ]
 
 
-def _images_below(
-    folder: Path, listing: "_Listing", above: tuple[Path, ...] = ()
-) -> Iterator[Path]:
+def _images_below(folder: Path, listing: _Listing, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     real = folder.resolve()
     if any(ancestor.is_relative_to(real) for ancestor in above):
         raise ValueError(f"{folder} links to a folder that contains it. Remove the link.")
@@ -180,5 +178,5 @@ def _image_format(file: Path) -> Format | None:
             return None if Image.open(stream).format in NOT_PICTURES else found
         except Image.DecompressionBombError:
             return found
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None

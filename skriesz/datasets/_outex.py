@@ -137,7 +137,7 @@ def _read_angles(file: Path, names: list[str]) -> list[float] | None:
     angles = {_stem(row[0]): row[3] for row in _read_rows(file) if len(row) == 4}
     try:
         return [float(angles[_stem(name)]) for name in names]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 

@@ -24,13 +24,13 @@ class Filter(NamedTuple):
     slides: bool
     """Whether all new points have the same weights, and each starts one old point further."""
 
-    def giving(self, new: slice) -> tuple["Filter", slice]:
+    def giving(self, new: slice) -> tuple[Filter, slice]:
         """The part that gives some of the new points, and the old points that it takes."""
         starts = self.starts[new]
         old = slice(max(int(starts[0]), 0), int(starts[-1]) + self.weights.shape[1])
         return Filter(starts - old.start, self.weights[new], self.slides), old
 
-    def taking(self, old: slice) -> tuple["Filter", slice]:
+    def taking(self, old: slice) -> tuple[Filter, slice]:
         """The part that takes some of the old points, and the new points that they add to."""
         bounds = np.searchsorted(self.starts, [old.start - self.weights.shape[1] + 1, old.stop])
         new = slice(*bounds.tolist())

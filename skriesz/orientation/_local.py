@@ -92,7 +92,9 @@ def local_orientation(
     tensors = cell_tensors(sample, axes, n_jobs, title and f"{title}, gradients")
     boxes, tasks = tiles(sample.shape, sample.shape), []
     for box in boxes:
-        filters, cells = zip(*map(Filter.giving, (a.spreading for a in axes), box), strict=True)
+        filters, cells = zip(
+            *map(Filter.giving, (a.spreading for a in axes), box, strict=True), strict=True
+        )
         tasks.append((tensors[:, *cells], filters))
     maps = np.empty((spatial_dims, *sample.shape), np.float32)
     results = run_tasks(_tile_maps, tasks, n_jobs, title and f"{title}, angles")

@@ -89,8 +89,12 @@ def cell_tensors(
     check_output_size(shape, float, "Use a larger neighborhood, or a part of the image.")
     places, tasks = [], []
     for box in tiles(sample.shape, [len(axis.smoothing.starts) for axis in axes]):
-        smoothing, spans = zip(*map(Filter.giving, (a.smoothing for a in axes), box), strict=True)
-        pooling, cells = zip(*map(Filter.taking, (a.pooling for a in axes), box), strict=True)
+        smoothing, spans = zip(
+            *map(Filter.giving, (a.smoothing for a in axes), box, strict=True), strict=True
+        )
+        pooling, cells = zip(
+            *map(Filter.taking, (a.pooling for a in axes), box, strict=True), strict=True
+        )
         # Differences need a pixel more on each side, which the image's ends lack.
         ends = zip(spans, sample.shape, strict=True)
         padding = [(int(span.start == 0), int(span.stop >= n)) for span, n in ends]

@@ -140,7 +140,7 @@ class DenseFeatures:
             sampler = Sampler(Batch(padded[None], spacing), self.settings, padded_grid)
             channels += [invariants.compute(sampler), block_means(padded, steps)]
             tensors += [_tensor(sampler, degree, 1 + scale) for scale in range(invariants.n_scales)]
-        box = tuple(map(slice, before, before + grid))
+        box = tuple(map(slice, before, before + grid, strict=True))
         return _channels_last(channels, padded_grid, box), _channels_last(tensors, padded_grid, box)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import mul
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from skriesz._utils.lattices import Lattice, pooled_steps
 from skriesz._utils.parallel import run_tasks
 from skriesz._utils.settings import Settings
 from skriesz.riesz._dense import DenseFeatures, block_means
-
-Result = TypeVar("Result")
 
 # An array of more values is shared out in tiles, rather than sent to one worker whole.
 _LARGE_ARRAY = 2**22
@@ -87,13 +85,15 @@ class Tiler:
         """Boxes that cover an image without overlap."""
         n_points = self.settings["tile_values"] / len(self.features.wavelengths())
         sides = np.multiply(n_points ** (1 / len(shape)), self.steps(spacing))
-        spans = map(_spans, shape, sides, self._margins(spacing), self._periods(spacing))
+        spans = map(
+            _spans, shape, sides, self._margins(spacing), self._periods(spacing), strict=True
+        )
         return list(itertools.product(*spans))
 
     def tiles(self, sample: Sample) -> list[Tile]:
         """Those that hold some of the region."""
         spacing = self.preparation.relative_spacing(sample.spacing, sample.name)
-        if min(spacing) < 1 and (extent := max(map(mul, sample.shape, spacing))) < 4:
+        if min(spacing) < 1 and (extent := max(map(mul, sample.shape, spacing, strict=True))) < 4:
             raise ValueError(
                 f"{sample.name} is only {extent:.2g} pixels of the resolution long, less than any "
                 "scale. Check the units of its spacing, or lower the resolution."
@@ -124,7 +124,11 @@ class Tiler:
         del slabs
         compute = self.features.compute if are_pooled else self.features.unpooled
         return [
-            replace(lattice, steps=tuple(map(mul, lattice.steps, bins)), spacing=tile.spacing)
+            replace(
+                lattice,
+                steps=tuple(map(mul, lattice.steps, bins, strict=True)),
+                spacing=tile.spacing,
+            )
             for lattice in compute(planes, binned, inside)
         ]
 
@@ -160,7 +164,7 @@ class Tiler:
     def _binning(self, spacing: Sizes) -> tuple[tuple[int, ...], Sizes]:
         """How many pixels are averaged, if much finer than the resolution; and the bins' size."""
         bins = tuple(max(math.floor(self.settings["widest_bin"] / size), 1) for size in spacing)
-        return bins, tuple(map(mul, bins, spacing))
+        return bins, tuple(map(mul, bins, spacing, strict=True))
 
     def _periods(self, spacing: Sizes) -> tuple[int, ...]:
         """Tiles that start at multiples of these pixels have the whole image's points."""
@@ -209,12 +213,12 @@ class Workers(NamedTuple):
     n_jobs: int | None
     title: str | None = None
 
-    def over_tiles(
+    def over_tiles[Result](
         self, function: Callable[[Any], Result], tiles: Sequence[Any]
     ) -> Iterator[Result]:
         return run_tasks(function, tiles, self.n_jobs, self.title if tiles else None)
 
-    def over_images(
+    def over_images[Result](
         self, function: Callable[..., Result], entries: Sequence[Any], *others: Sequence[Any]
     ) -> list[Result]:
         """`function(workers, index, entry, *its_others)` for each entry.
@@ -237,7 +241,7 @@ class Workers(NamedTuple):
         return list(itertools.chain.from_iterable(results))
 
 
-def _run(
+def _run[Result](
     function: Callable[..., Result], workers: Workers, tasks: list[tuple[Any, ...]]
 ) -> list[Result]:
     return [function(workers, *task) for task in tasks]

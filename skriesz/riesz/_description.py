@@ -68,7 +68,7 @@ class Description:
         stacks = [np.stack(parts, axis=1).reshape(-1, *parts[0].shape[1:]) for parts in colours]
         return [np.concatenate(texture), *stacks]
 
-    def taken_from(self, larger: "Description", moments: ImageMoments) -> ImageMoments:
+    def taken_from(self, larger: Description, moments: ImageMoments) -> ImageMoments:
         """An image's moments, from those of a description with more scales."""
         parts = [_among(moments[0], self.invariants, larger.invariants)]
         if self.colours and larger.colours:

@@ -111,7 +111,7 @@ class Band:
     exponents: np.ndarray
     factors: np.ndarray
 
-    def subset(self, components: slice) -> "Band":
+    def subset(self, components: slice) -> Band:
         """Some of the components, if there is only one order."""
         return Band(self.axes, self.radials, self.exponents[components], self.factors[components])
 

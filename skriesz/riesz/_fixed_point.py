@@ -36,7 +36,7 @@ class SignatureSearch:
         order = len(self.weights) - 1
         return circular_basis(order)[1 - order % 2 :].reshape(-1, order + 1)
 
-    def recorded(self, learned: np.ndarray) -> "SignatureSearch":
+    def recorded(self, learned: np.ndarray) -> SignatureSearch:
         """With one more round, in which F of `weights` was `learned`."""
         this = Trial(unit(self._basis @ self.weights), self._basis @ learned[0])
         signature = self.first
@@ -49,7 +49,7 @@ class SignatureSearch:
             rounds=(*self.rounds, this),
         )
 
-    def advanced(self, forecast: Function, tol: float) -> "SignatureSearch":
+    def advanced(self, forecast: Function, tol: float) -> SignatureSearch:
         """With new `weights`, by a `forecast` of how they change F's from the last round."""
         basis, (*earlier, last), n_rounds = self._basis, self.rounds, len(self.rounds)
 

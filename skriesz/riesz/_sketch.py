@@ -58,7 +58,7 @@ class Sketch:
         def sampled(weights: np.ndarray) -> np.ndarray:
             pooling = (np.ones((1, side.shape[-1]), np.float32) for side in points)
             steer = partial(steered_energies, weights=weights[None], steering=self.steering)
-            return np.concatenate(list(map(steer, points, pooling)))[:, 0]
+            return np.concatenate(list(map(steer, points, pooling, strict=True)))[:, 0]
 
         # Most of a sample's error is the same for nearby weights.
         known = energies[rows, None]

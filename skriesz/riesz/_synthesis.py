@@ -37,11 +37,14 @@ class Synthesis(NamedTuple):
     """For three axes, if the band has so few frequencies that summing them beats FFTs."""
 
     @classmethod
-    def of(cls, band: Band, grid: tuple[int, ...]) -> "Synthesis":
+    def of(cls, band: Band, grid: tuple[int, ...]) -> Synthesis:
         lengths, waves, width = (1, *grid)[-3:], None, 2 * (grid[-1] // 2 + 1)
         counts = [min(len(axis), n) // 2 + 1 for axis, n in zip(band.axes, lengths, strict=True)]
         if max(counts) <= _MOST_SUMMED and grid[-1] >= NARROW and band.radials.dtype == np.float32:
-            waves = *map(_column_waves, lengths[:2], counts), _row_waves(grid[-1], counts[-1])
+            waves = (
+                *map(_column_waves, lengths[:2], counts[:2], strict=True),
+                _row_waves(grid[-1], counts[-1]),
+            )
             width = _in_lanes(2 * counts[-1])
         count, filters = len(band.factors), (*band.axes, band.radials, band.exponents, band.factors)
         return cls((count, *grid), (count, *lengths[:2], width), counts[-1], filters, waves)

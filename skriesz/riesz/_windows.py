@@ -137,9 +137,9 @@ def _moments_of_cells(
     moments: list[np.ndarray] = []
     for cores, spans in (zip(*tile, strict=True) for tile in itertools.product(*tiles)):
         tile = replace(batch, pixels=batch.pixels[..., *spans], inside=None, seen=None)
-        grid = tuple(map(point_count, tile.shape, density * tile.shape))
+        grid = tuple(map(point_count, tile.shape, density * tile.shape, strict=True))
         samplers = description.samplers(tile, grid)
-        touched, cuts = zip(*map(_cuts, edges, cores, spans, grid), strict=True)
+        touched, cuts = zip(*map(_cuts, edges, cores, spans, grid, strict=True), strict=True)
         weights = samplers[0].pooling * np.float32(samplers[0].area)
         found = description.moments(samplers, weights, _runs(cuts, grid))
         moments = moments or [

@@ -112,7 +112,7 @@ def _cut(
     middles = points[np.random.RandomState(index).randint(len(points), size=count)]
     pieces = []
     for start in np.maximum(np.minimum(middles - lengths // 2, ends - lengths), lowest):
-        box = tuple(map(slice, start, start + lengths))
+        box = tuple(map(slice, start, start + lengths, strict=True))
         pixels = np.where(inside[box][..., None], sample.pixels[box], 0).astype(float)
         pixels = luminance(pixels)[..., None] if tiler.mixing == "luminance" else pixels
         pieces.append(_Piece(*_resized(pixels, inside[box], zoom, shape), sample.pixels.dtype))

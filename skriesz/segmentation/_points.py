@@ -23,7 +23,7 @@ class Points(NamedTuple):
     positions: np.ndarray
     codes: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Points":
+    def take(self, rows: np.ndarray) -> Points:
         return Points(*(column[rows] for column in self))
 
 

@@ -46,7 +46,7 @@ class Predictor:
     scores: Callable[[np.ndarray], np.ndarray]
     offsets: np.ndarray
     shapes: ClassShapes
-    grey: "Predictor | None"
+    grey: Predictor | None
 
     def labels(self, workers: Workers, index: int, entry: Any) -> np.ndarray:
         return self.assembled(workers, self._load(entry, index), are_labels=True)

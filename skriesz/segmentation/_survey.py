@@ -45,7 +45,7 @@ class Survey:
         """That of the points' cells, in pixels of the resolution."""
         return self.n_points * float(np.mean([box.cell.prod() for box in self.boxes]))
 
-    def up_to(self, wavelength: float, n_poolings: int | None = None) -> "Survey":
+    def up_to(self, wavelength: float, n_poolings: int | None = None) -> Survey:
         """With only the finer bands, and the planes' own values."""
         is_kept = self.wavelengths <= wavelength
         tables = self.tables[:n_poolings][..., is_kept]
