@@ -109,7 +109,8 @@ class _Parcel:
         self.task = pickle.loads(state)
 
 
-def _open_and_run[Result](function: Callable[[Any], Result], parcel: _Parcel) -> Result:
+# Not generic: `delayed` would copy its type parameters, which cannot be pickled.
+def _open_and_run(function: Callable[[Any], Any], parcel: _Parcel) -> Any:
     return function(parcel.task)
 
 
