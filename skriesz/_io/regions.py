@@ -89,9 +89,7 @@ def _has_label(values: np.ndarray, label: float | Sequence[float], name: str) ->
     if labels.size == 0 or labels.dtype.kind not in "biuf":
         raise ValueError(f"{name} has label={label!r}. Pass a number, or a list of numbers.")
     # As Python's numbers they are compared in the region's type, so that 0.1 matches in float32.
-    # But NumPy 2.0 can crash on an integer that the type cannot hold.
-    is_held = values.dtype.kind == "f" or 0 <= labels.min() <= labels.max() < 128
-    first, *others = labels.tolist() if is_held else labels
+    first, *others = labels.tolist()
     inside = values == first
     for other in others:
         inside |= values == other

@@ -20,8 +20,7 @@ def principal_axes(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarr
         _, lengths, axes = randomized_svd(centred, count, n_iter=1, random_state=0)
     else:
         products = centred @ centred.T if is_wide else centred.T @ centred
-        driver = "evd" if len(products) > 1 else "ev"  # SciPy 1.13's first fails on one value.
-        squares, vectors = linalg.eigh(products, overwrite_a=True, driver=driver)
+        squares, vectors = linalg.eigh(products, overwrite_a=True, driver="evd")
         lengths, axes = np.sqrt(squares[::-1][:count].clip(0)), vectors[:, ::-1][:, :count].T.copy()
         axes = axes @ centred if is_wide else axes
     if not lengths[0]:

@@ -115,7 +115,7 @@ def labelled_slabs(labels: np.ndarray, unlabeled: int | None) -> Iterator[tuple[
     for rows in slabs_of(labels.shape):
         is_known = ~np.ma.getmaskarray(labels[rows])
         if unlabeled is not None:
-            # NumPy 2.0 can crash on a Python integer that the labels' type cannot hold.
+            # A Python integer would be cast to the labels' type, and can overflow float16.
             is_known &= np.ma.getdata(labels)[rows] != np.int64(unlabeled)
         yield rows, is_known
 
